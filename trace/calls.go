@@ -1,0 +1,85 @@
+package trace
+
+import "strings"
+
+// A Role is what an API call means to the ranges around it.
+type Role uint8
+
+// The roles of a call. A launch is lost when the trace has no record of the
+// GPU work that it asked for.
+const (
+	Idle       Role = iota // nothing that a range is measured by
+	Launch                 // its GPU operations are in the trace
+	Sync                   // it waits for a device, context, stream or event
+	LostKernel             // a lost launch of a kernel or a graph
+	LostCopy               // a lost memcpy or memset
+
+	beginsCapture
+	endsCapture
+)
+
+// roleByName returns the role of a call that has no GPU operation.
+func roleByName(name string) Role {
+	verb, ok := strings.CutPrefix(name, "cuda")
+	if !ok {
+		verb = strings.TrimPrefix(name, "cu")
+	}
+	has := func(prefix string) bool { return strings.HasPrefix(verb, prefix) }
+	switch {
+	case has("LaunchHostFunc"):
+		return Idle
+	case has("Launch"), has("GraphLaunch"):
+		return LostKernel
+	case has("Memcpy"), has("Memset"):
+		return LostCopy
+	case strings.Contains(verb, "Synchronize"):
+		return Sync
+	case has("StreamBeginCapture"):
+		return beginsCapture
+	case has("StreamEndCapture"):
+		return endsCapture
+	}
+	return Idle
+}
+
+// assignRoles gives each call its role, once calls are joined to operations.
+func (x *Index) assignRoles() {
+	calls := &x.t.Calls
+	byName := make([]Role, len(x.t.Strings))
+	known := make([]bool, len(x.t.Strings))
+	x.role = make([]Role, calls.Len())
+	var doubtful []int32
+	for c, name := range calls.Name {
+		if x.firstOp[c] >= 0 {
+			x.role[c] = Launch
+			continue
+		}
+		if !known[name] {
+			known[name], byName[name] = true, roleByName(x.t.Strings[name])
+		}
+		if x.role[c] = byName[name]; x.role[c] >= LostKernel {
+			doubtful = append(doubtful, int32(c))
+		}
+	}
+	for _, process := range x.t.byLane(doubtful, calls.Thread, calls.Start, SameProcess) {
+		x.excuseCaptured(process)
+	}
+}
+
+// excuseCaptured clears the launches that were recorded into a graph, not run.
+// Any thread of a process may launch into a stream that is being captured.
+func (x *Index) excuseCaptured(process []int32) {
+	open := 0
+	for _, c := range process {
+		role, failed := x.role[c], x.t.Calls.Failed[c]
+		switch {
+		case role == beginsCapture && !failed:
+			open++
+		case role == endsCapture:
+			open = max(open-1, 0)
+		}
+		if role >= beginsCapture || open > 0 && !failed {
+			x.role[c] = Idle
+		}
+	}
+}

@@ -1,0 +1,148 @@
+package trace
+
+import (
+	"runtime"
+	"slices"
+	"sync"
+)
+
+// Work is what was launched inside a range: its projection onto the GPU.
+type Work struct {
+	// Start and End bound the GPU operations. They are 0 when there is none.
+	Start, End int64
+	// Launches counts distinct correlation ids, which nsys calls NumGPUOps.
+	Launches int32
+	// ByKind counts operations, and Matched those that pass Filter.Ops.
+	ByKind, Matched [Graph + 1]int32
+	// Syncs counts waits, and MatchedSyncs those that pass Filter.Syncs.
+	Syncs, MatchedSyncs int32
+	// LostKernels and LostCopies count launches with no GPU record.
+	LostKernels, LostCopies int32
+
+	bounded bool
+}
+
+// Ops returns the number of GPU operations of all kinds.
+func (w *Work) Ops() int {
+	return int(w.ByKind[Kernel] + w.ByKind[Memcpy] + w.ByKind[Memset] + w.ByKind[Graph])
+}
+
+func (w *Work) cover(start, end int64) {
+	if w.bounded {
+		start, end = min(start, w.Start), max(end, w.End)
+	}
+	w.Start, w.End, w.bounded = start, end, true
+}
+
+func (w *Work) merge(o *Work) {
+	if o.bounded {
+		w.cover(o.Start, o.End)
+	}
+	for kind := range w.ByKind {
+		w.ByKind[kind] += o.ByKind[kind]
+		w.Matched[kind] += o.Matched[kind]
+	}
+	w.Launches += o.Launches
+	w.Syncs += o.Syncs
+	w.MatchedSyncs += o.MatchedSyncs
+	w.LostKernels += o.LostKernels
+	w.LostCopies += o.LostCopies
+}
+
+// A Filter chooses what a Meter counts. The zero Filter matches everything.
+type Filter struct {
+	Scope Scope
+	// SkipGraphs leaves out graphs that were traced as a whole, as nsys does.
+	SkipGraphs bool
+	// Ops, by kind, and Syncs choose by name. Nil matches every name.
+	Ops   [Graph + 1]func(StringID) bool
+	Syncs func(StringID) bool
+}
+
+// A Meter projects ranges onto the GPU. An operation belongs to a range when
+// the call that launched it lies inside the range. A Meter is for one
+// goroutine, and is fastest when ranges come in order of start.
+type Meter struct {
+	x       *Index
+	filter  Filter
+	summers []*summer[Work] // by lane
+	work    Work
+}
+
+// Meter returns a new Meter.
+func (x *Index) Meter(filter Filter) *Meter {
+	return &Meter{x: x, filter: filter, summers: make([]*summer[Work], x.t.Lanes(filter.Scope))}
+}
+
+// Measure returns the work inside range r. The next call overwrites it.
+func (m *Meter) Measure(r int32) *Work {
+	ranges := &m.x.t.Ranges
+	i := m.x.t.Lane(ranges.Thread[r], m.filter.Scope)
+	if m.summers[i] == nil {
+		l := &m.x.lanes[m.filter.Scope]()[i]
+		m.summers[i] = &summer[Work]{
+			spans: &l.spans,
+			add:   func(w *Work, entry int) { m.add(w, l.call[entry]) },
+			merge: (*Work).merge,
+		}
+	}
+	m.work = Work{}
+	m.summers[i].sumInside(&m.work, ranges.Start[r], ranges.End[r])
+	return &m.work
+}
+
+func (m *Meter) add(w *Work, call int32) {
+	weight := int32(1)
+	if call < 0 {
+		call, weight = ^call, -1
+	}
+	switch m.x.role[call] {
+	case Sync:
+		w.Syncs++
+		if m.filter.Syncs == nil || m.filter.Syncs(m.x.t.Calls.Name[call]) {
+			w.MatchedSyncs++
+		}
+	case LostKernel:
+		w.LostKernels++
+	case LostCopy:
+		w.LostCopies++
+	default:
+		ops, counted := &m.x.t.Ops, int32(0)
+		for op := m.x.firstOp[call]; op >= 0; op = m.x.nextOp[op] {
+			kind := ops.Kind[op]
+			if kind == Graph && m.filter.SkipGraphs {
+				continue
+			}
+			counted = weight
+			w.cover(ops.Start[op], ops.End[op])
+			w.ByKind[kind] += weight
+			if match := m.filter.Ops[kind]; match == nil || match(ops.Name[op]) {
+				w.Matched[kind] += weight
+			}
+		}
+		w.Launches += counted
+	}
+}
+
+// Projected returns the ranges that nsys's own projection shows: those that
+// end on their own thread and launch a kernel, a memcpy or a memset there.
+func (x *Index) Projected() []int32 {
+	flags := x.t.Ranges.Flags
+	parts := make([][]int32, min(runtime.GOMAXPROCS(0), 8))
+	var wg sync.WaitGroup
+	for k := range parts {
+		wg.Go(func() {
+			meter := x.Meter(Filter{SkipGraphs: true})
+			first, stop := len(flags)*k/len(parts), len(flags)*(k+1)/len(parts)
+			rows := make([]int32, 0, stop-first)
+			for r := int32(first); r < int32(stop); r++ {
+				if flags[r]&EndsElsewhere == 0 && meter.Measure(r).Launches > 0 {
+					rows = append(rows, r)
+				}
+			}
+			parts[k] = rows
+		})
+	}
+	wg.Wait()
+	return slices.Concat(parts...)
+}

@@ -1,0 +1,114 @@
+package trace
+
+import (
+	"cmp"
+	"slices"
+)
+
+// Nesting is the tree that some ranges form on each thread. Its columns are
+// indexed like Trace.Ranges.
+type Nesting struct {
+	// Parent is the shortest other range around this one, the first in the
+	// trace if several are as short, or -1.
+	Parent   []int32
+	Children []int32
+	// Level is the number of ancestors. Ranges with the same start and end
+	// are each other's parents; for them and all below them it is -1.
+	Level []int32
+}
+
+// Nest computes the nesting of the given ranges, in ascending order, among themselves.
+func (t *Trace) Nest(rows []int32) *Nesting {
+	ranges := &t.Ranges
+	n := &Nesting{
+		Parent:   slices.Repeat([]int32{-1}, ranges.Len()),
+		Children: make([]int32, ranges.Len()),
+		Level:    make([]int32, ranges.Len()),
+	}
+	for _, thread := range t.byLane(rows, ranges.Thread, ranges.Start, SameThread) {
+		ranges.outerFirst(thread)
+		if !n.nestByStack(ranges, thread) {
+			n.nestOverlapping(ranges, thread)
+		}
+		for i, r := range thread {
+			if twin := i + 1; twin < len(thread) && ranges.same(r, thread[twin]) && (i == 0 || !ranges.same(r, thread[i-1])) {
+				n.Parent[r], n.Level[thread[twin]] = thread[twin], -1
+			}
+			if p := n.Parent[r]; p >= 0 {
+				n.Children[p]++
+				if n.Level[r] = n.Level[p]; n.Level[p] >= 0 {
+					n.Level[r]++
+				}
+			}
+		}
+	}
+	return n
+}
+
+func (r *Ranges) same(a, b int32) bool { return r.Start[a] == r.Start[b] && r.End[a] == r.End[b] }
+
+// outerFirst puts the longer first among rows, sorted by start, that start together.
+func (r *Ranges) outerFirst(rows []int32) {
+	for len(rows) > 0 {
+		n := 1
+		for n < len(rows) && r.Start[rows[n]] == r.Start[rows[0]] {
+			n++
+		}
+		if n > 1 {
+			slices.SortStableFunc(rows[:n], func(a, b int32) int { return cmp.Compare(r.End[b], r.End[a]) })
+		}
+		rows = rows[n:]
+	}
+}
+
+// nestByStack serves a thread whose ranges nest properly. It gives up where a
+// range that has left the stack could still be a parent.
+func (n *Nesting) nestByStack(ranges *Ranges, thread []int32) bool {
+	var stack []int32
+	closed := int32(-1) // of the ranges that left the stack, the last to end
+	for _, r := range thread {
+		for len(stack) > 0 && ranges.End[stack[len(stack)-1]] < ranges.End[r] {
+			if top := stack[len(stack)-1]; closed < 0 || ranges.End[top] > ranges.End[closed] {
+				closed = top
+			}
+			stack = stack[:len(stack)-1]
+		}
+		if closed >= 0 && ranges.End[closed] >= ranges.End[r] {
+			return false
+		}
+		if len(stack) > 0 {
+			if n.Parent[r] = stack[len(stack)-1]; ranges.same(r, n.Parent[r]) {
+				continue
+			}
+		}
+		stack = append(stack, r)
+	}
+	return true
+}
+
+// nestOverlapping serves any thread. A Fenwick tree over end times holds the
+// shortest range so far that ends no earlier than each.
+func (n *Nesting) nestOverlapping(ranges *Ranges, thread []int32) {
+	ends := gather(ranges.End, thread)
+	slices.Sort(ends)
+	tighter := func(a, b int32) int32 {
+		if a < 0 || b < 0 {
+			return max(a, b)
+		}
+		if da, db := ranges.End[a]-ranges.Start[a], ranges.End[b]-ranges.Start[b]; da < db || da == db && a < b {
+			return a
+		}
+		return b
+	}
+	tree, rank := slices.Repeat([]int32{-1}, len(ends)+1), 0
+	for _, r := range thread {
+		rank = seek(ends, ranges.End[r], rank)
+		n.Parent[r] = -1
+		for i := rank + 1; i < len(tree); i += i & -i {
+			n.Parent[r] = tighter(n.Parent[r], tree[i])
+		}
+		for i := rank + 1; i > 0; i -= i & -i {
+			tree[i] = tighter(tree[i], r)
+		}
+	}
+}

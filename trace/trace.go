@@ -1,0 +1,215 @@
+// Package trace is the model of a profile: NVTX ranges, CUDA API calls and GPU
+// operations in columns, and the projection of ranges onto the GPU work that
+// they launched.
+//
+// It knows no file format. All times are nanoseconds since the start of
+// collection. A Trace is not changed once it is read, so any number of
+// goroutines may share one.
+package trace
+
+import "time"
+
+// A Trace holds the events of one profiling session.
+type Trace struct {
+	Info Info
+
+	// Strings holds each distinct text once. Strings[0] is "".
+	Strings   []string
+	Processes []Process
+	Threads   []Thread
+
+	Ranges Ranges
+	Calls  Calls
+	Ops    Ops
+}
+
+// A StringID is an index into Trace.Strings.
+type StringID int32
+
+// A Process has at least one NVTX or CUDA event.
+type Process struct {
+	PID int64
+}
+
+// A Thread has at least one NVTX event or API call.
+type Thread struct {
+	Process int32 // index into Trace.Processes
+	TID     int64
+}
+
+// RangeFlags say how a range was opened and closed.
+type RangeFlags uint8
+
+const (
+	// StartEnd marks a start/end range. Any other is push/pop.
+	StartEnd RangeFlags = 1 << iota
+	// Unclosed marks a range with no recorded end. Its End is the last
+	// timestamp of any range.
+	Unclosed
+	// EndsElsewhere marks a range that another thread ended.
+	EndsElsewhere
+)
+
+// Ranges are the NVTX ranges in the order of the export, one column a field.
+type Ranges struct {
+	ID         []int64 // the row in the export, which nsys calls RangeId
+	Start, End []int64
+	Thread     []int32 // index into Trace.Threads
+	Text       []StringID
+	Domain     []StringID // 0 in the default domain
+	Flags      []RangeFlags
+}
+
+// Len returns the number of ranges.
+func (r *Ranges) Len() int { return len(r.Start) }
+
+// Correlation ids lie in [0, MaxCorrelation], or are NoCorrelation.
+const (
+	NoCorrelation  = -1
+	MaxCorrelation = 1<<40 - 1
+)
+
+// Calls are the CUDA runtime and driver API calls, one column a field.
+type Calls struct {
+	Start, End  []int64
+	Thread      []int32 // index into Trace.Threads
+	Correlation []int64 // unique only within a process
+	Name        []StringID
+	Failed      []bool
+}
+
+// Len returns the number of calls.
+func (c *Calls) Len() int { return len(c.Start) }
+
+// An OpKind is a kind of GPU operation.
+type OpKind uint8
+
+// The kinds of GPU operation. A Graph is one launch of a CUDA graph that was
+// traced as a whole, so that its nodes are unknown.
+const (
+	Kernel OpKind = iota
+	Memcpy
+	Memset
+	Graph
+)
+
+func (k OpKind) String() string {
+	return [...]string{"kernel", "memcpy", "memset", "graph"}[k]
+}
+
+// Ops are the operations that ran on a GPU, one column a field.
+type Ops struct {
+	Start, End  []int64
+	Process     []int32 // index into Trace.Processes
+	Correlation []int64
+	Kind        []OpKind
+	Name        []StringID // a kernel's demangled name, or such as "[CUDA memset]"
+	Bytes       []int64    // of a memcpy or memset
+	Stream      []int32    // index into Streams
+	Detail      []int32    // index into Details; nil unless the reader was asked for them
+
+	Streams []Stream
+	Details []OpDetail
+}
+
+// Len returns the number of operations.
+func (o *Ops) Len() int { return len(o.Start) }
+
+// A Stream is a queue of one GPU.
+type Stream struct {
+	Device, Context, ID int64
+	GreenContext        int64 // -1 outside a green context
+}
+
+// An OpDetail is a kernel's launch configuration, or the kinds of memory that
+// a memcpy or memset touched.
+type OpDetail struct {
+	Grid, Block                           [3]int64
+	Registers                             int64
+	StaticSharedBytes, DynamicSharedBytes int64
+	SourceMemory, DestinationMemory       string
+}
+
+// Tracing says whether a kind of event was being collected.
+type Tracing string
+
+// The values of Tracing. Old exports do not record what was collected.
+const (
+	Traced         Tracing = "traced"
+	NotTraced      Tracing = "not-traced"
+	TracingUnknown Tracing = "unknown"
+)
+
+// Info is what a trace says of its own making. What it does not say is zero.
+type Info struct {
+	Duration        time.Duration
+	StartedAt       time.Time
+	SessionUUID     string
+	Host            string
+	Command         []string
+	ExporterVersion string
+	DriverVersion   string
+	Devices         []Device
+	CUDA, NVTX      Tracing
+	Warnings        []Warning
+
+	// Tags are the facts that a capture recorded inside the trace, such as
+	// its run id. No other part of the environment is read.
+	Tags map[string]string
+
+	// LastNVTX is the latest timestamp of any NVTX event, marks included.
+	LastNVTX int64
+}
+
+// A Device is a GPU of the traced machine.
+type Device struct {
+	ID                int64
+	Name, UUID        string
+	MemoryBytes       int64
+	ComputeCapability string
+}
+
+// A Warning is a warning or error that nsys left in the trace.
+type Warning struct {
+	PID  int64 // 0 when it is about the whole session
+	Text string
+}
+
+// Cut reports whether collection missed the start or the end of range r.
+func (t *Trace) Cut(r int32) bool {
+	return t.Ranges.Start[r] < 0 || t.Ranges.Flags[r]&Unclosed != 0 || t.Ranges.End[r] < t.Ranges.Start[r] ||
+		t.Info.Duration > 0 && t.Ranges.End[r] >= int64(t.Info.Duration)
+}
+
+// Where returns the process and thread ids of Threads[thread].
+func (t *Trace) Where(thread int32) (pid, tid int64) {
+	th := t.Threads[thread]
+	return t.Processes[th.Process].PID, th.TID
+}
+
+// A Scope says whose calls count as inside a range.
+type Scope uint8
+
+// SameThread is the scope of nsys's own projection. SameProcess adds the other
+// threads of the range's process.
+const (
+	SameThread Scope = iota
+	SameProcess
+)
+
+// Lane returns the index of a thread in Threads or, for SameProcess, of its
+// process in Processes.
+func (t *Trace) Lane(thread int32, scope Scope) int32 {
+	if scope == SameProcess {
+		return t.Threads[thread].Process
+	}
+	return thread
+}
+
+// Lanes returns the number of values that Lane can take.
+func (t *Trace) Lanes(scope Scope) int {
+	if scope == SameProcess {
+		return len(t.Processes)
+	}
+	return len(t.Threads)
+}

@@ -1,0 +1,144 @@
+package trace
+
+import (
+	"math/rand/v2"
+	"slices"
+	"testing"
+)
+
+// randomTrace crowds events into little time, so that they overlap, tie and
+// share correlation ids.
+func randomTrace(seed uint64) *Trace {
+	rng := rand.New(rand.NewPCG(seed, 1))
+	n := []int{8, 40, 300, 2500}[seed%4]
+	t := &Trace{
+		Strings:   []string{"", "cudaLaunchKernel", "cudaStreamSynchronize"},
+		Processes: []Process{{1}, {2}},
+		Threads:   []Thread{{0, 1}, {0, 2}, {1, 3}},
+	}
+	span := func(lengths ...int) (int64, int64) {
+		start := rng.Int64N(int64(n))
+		return start, start + rng.Int64N(int64(lengths[rng.IntN(len(lengths))]))
+	}
+	for i := range min(n, 300) {
+		start, end := span(1, 3, 20, n)
+		r := &t.Ranges
+		r.ID, r.Start, r.End = append(r.ID, int64(i)), append(r.Start, start), append(r.End, end)
+		r.Thread, r.Flags = append(r.Thread, rng.Int32N(3)), append(r.Flags, 0)
+	}
+	for range n {
+		start, end := span(1, 2, 2, 2, 30)
+		c := &t.Calls
+		c.Start, c.End, c.Thread = append(c.Start, start), append(c.End, end), append(c.Thread, rng.Int32N(3))
+		c.Correlation = append(c.Correlation, rng.Int64N(int64(n))-1)
+		c.Name, c.Failed = append(c.Name, StringID(1+rng.IntN(2))), append(c.Failed, false)
+		start, end = span(1, 3, 9)
+		o := &t.Ops
+		o.Start, o.End, o.Process = append(o.Start, start), append(o.End, end), append(o.Process, rng.Int32N(2))
+		o.Correlation = append(o.Correlation, rng.Int64N(int64(n))-1)
+		o.Kind, o.Name = append(o.Kind, OpKind(rng.IntN(4))), append(o.Name, 0)
+	}
+	return t
+}
+
+func (t *Trace) holds(outer, inner int32, scope Scope) bool {
+	r := &t.Ranges
+	return outer != inner && t.Lane(r.Thread[outer], scope) == t.Lane(r.Thread[inner], scope) &&
+		r.Start[outer] <= r.Start[inner] && r.End[inner] <= r.End[outer]
+}
+
+func TestMeterAndBusyAgreeWithTheDefinition(t *testing.T) {
+	for seed := range uint64(24) {
+		tr := randomTrace(seed)
+		x, all := NewIndex(tr), Sequence(tr.Ranges.Len())
+		for _, scope := range []Scope{SameThread, SameProcess} {
+			meter, busy := x.Meter(Filter{Scope: scope}), x.Busy(all, scope)
+			for _, r := range all {
+				inside := map[int64]bool{}
+				for c, id := range tr.Calls.Correlation {
+					if id >= 0 && tr.Lane(tr.Calls.Thread[c], scope) == tr.Lane(tr.Ranges.Thread[r], scope) &&
+						tr.Calls.Start[c] >= tr.Ranges.Start[r] && tr.Calls.End[c] <= tr.Ranges.End[r] {
+						inside[id] = true
+					}
+				}
+				var want Work
+				launches, ticks := map[int64]bool{}, map[int64]bool{}
+				for op, id := range tr.Ops.Correlation {
+					if inside[id] && tr.Ops.Process[op] == tr.Threads[tr.Ranges.Thread[r]].Process {
+						launches[id] = true
+						want.ByKind[tr.Ops.Kind[op]]++
+						want.cover(tr.Ops.Start[op], tr.Ops.End[op])
+						for tick := tr.Ops.Start[op]; tick < tr.Ops.End[op]; tick++ {
+							ticks[tick] = true
+						}
+					}
+				}
+				got := meter.Measure(r)
+				if got.ByKind != want.ByKind || got.Start != want.Start || got.End != want.End ||
+					int(got.Launches) != len(launches) || int(busy[r]) != len(ticks) {
+					t.Fatalf("seed %d scope %d range %d: got %+v busy %d, want %+v launches %d busy %d",
+						seed, scope, r, got, busy[r], want, len(launches), len(ticks))
+				}
+			}
+		}
+	}
+}
+
+func TestParentIsTheTightestRangeAround(t *testing.T) {
+	for seed := range uint64(200) {
+		tr := randomTrace(seed)
+		all := Sequence(tr.Ranges.Len())
+		nesting := tr.Nest(all)
+		length := func(r int32) int64 { return tr.Ranges.End[r] - tr.Ranges.Start[r] }
+		for _, r := range all {
+			want := int32(-1)
+			for _, p := range all {
+				if tr.holds(p, r, SameThread) && (want < 0 || length(p) < length(want)) {
+					want = p
+				}
+			}
+			if nesting.Parent[r] != want {
+				t.Fatalf("seed %d range %d: parent %d, want %d", seed, r, nesting.Parent[r], want)
+			}
+		}
+	}
+}
+
+func TestWithinIsFullContainment(t *testing.T) {
+	for seed := range uint64(40) {
+		tr := randomTrace(seed)
+		all := Sequence(tr.Ranges.Len())
+		outer, inner, scope := all[:len(all)*2/3], all[len(all)/3:], Scope(seed/4%2)
+		holders, counts := tr.Holders(outer, inner, scope), tr.CountWithin(outer, inner, scope)
+		want := make([]int32, len(outer))
+		for i, r := range inner {
+			held := false
+			for o, p := range outer {
+				if tr.holds(p, r, scope) {
+					held = true
+					want[o]++
+				}
+			}
+			if h := holders[i]; held != (h >= 0) || held && !tr.holds(outer[h], r, scope) {
+				t.Fatalf("seed %d range %d: holder %d, held %v", seed, r, h, held)
+			}
+		}
+		if !slices.Equal(counts, want) {
+			t.Fatalf("seed %d: counts %v, want %v", seed, counts, want)
+		}
+	}
+}
+
+func TestSortRowsIsStable(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 2))
+	column := make([]int64, 5000)
+	for i := range column {
+		column[i] = (rng.Int64N(200) - 100) << (rng.IntN(3) * 27)
+	}
+	got, want := Sequence(len(column)), Sequence(len(column))
+	SortRows(got, column)
+	slices.SortStableFunc(want, func(a, b int32) int { return int(max(-1, min(1, column[a]-column[b]))) })
+	if !slices.Equal(got, want) {
+		t.Fatal("rows differ from those of a stable sort")
+	}
+}
