@@ -1,0 +1,70 @@
+// Package safefile writes files that appear whole or not at all.
+package safefile
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/google/renameio/v2"
+)
+
+// Free returns an error if path exists and force is not set. Call it before
+// long work, so that the user need not wait for Write to refuse.
+func Free(path string, force bool) error {
+	if _, err := os.Lstat(path); err == nil && !force {
+		return fmt.Errorf("%s: %w; choose another name or pass --force", path, fs.ErrExist)
+	}
+	return nil
+}
+
+// Write makes path from what fill writes, by renaming a finished file. It
+// replaces an existing one only when force is set.
+func Write(path string, perm fs.FileMode, force bool, fill func(io.Writer) error) error {
+	if err := Free(path, force); err != nil {
+		return err
+	}
+	f, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithPermissions(perm))
+	if err != nil {
+		return fmt.Errorf("cannot write %s: %w", path, err)
+	}
+	w := bufio.NewWriterSize(f, 1<<16)
+	if err = fill(w); err == nil {
+		err = errors.Join(w.Flush(), Free(path, force))
+	}
+	if err == nil {
+		err = f.CloseAtomicallyReplace()
+	}
+	if err != nil {
+		return fmt.Errorf("cannot write %s: %w", path, errors.Join(err, f.Cleanup()))
+	}
+	return nil
+}
+
+// WriteBytes is Write for data that is at hand.
+func WriteBytes(path string, perm fs.FileMode, force bool, data []byte) error {
+	return Write(path, perm, force, func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	})
+}
+
+// Copy is io.Copy that stops when ctx ends.
+func Copy(ctx context.Context, w io.Writer, r io.Reader) (total int64, err error) {
+	for err == nil {
+		var n int64
+		if err = ctx.Err(); err == nil {
+			n, err = io.CopyN(w, r, 8<<20)
+		}
+		total += n
+	}
+	if errors.Is(err, io.EOF) {
+		err = nil
+	}
+	return total, err
+}

@@ -1,0 +1,68 @@
+// Package text turns users' bytes into text, keeps their text inert on the way
+// out, and words quantities the same way in every message.
+package text
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+	"strings"
+	"unicode"
+
+	xunicode "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// ReadFile returns the bytes of a file that holds at most limitBytes.
+func ReadFile(path string, limitBytes int64) ([]byte, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	data, err := io.ReadAll(io.LimitReader(f, limitBytes+1))
+	if err == nil && int64(len(data)) > limitBytes {
+		err = fmt.Errorf("%s: larger than the limit of %d MiB; check that this is the right file", path, limitBytes>>20)
+	}
+	return data, err
+}
+
+// Decode returns data as UTF-8, following and dropping a byte order mark.
+func Decode(data []byte) ([]byte, error) {
+	decoded, _, err := transform.Bytes(xunicode.BOMOverride(transform.Nop), data)
+	return decoded, err
+}
+
+// Terminal returns s on one line, with whatever could move the cursor, change
+// colours or reorder text written as a Go escape.
+func Terminal(s string) string {
+	var b strings.Builder
+	for _, r := range s {
+		if unicode.IsGraphic(r) {
+			b.WriteRune(r)
+		} else {
+			b.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		}
+	}
+	return b.String()
+}
+
+// Cell returns s so that a spreadsheet shows it as text and never runs it.
+func Cell(s string) string {
+	if lead := strings.TrimLeft(s, " "); lead != "" && strings.ContainsAny(lead[:1], "=+-@\t\r\n") {
+		return "'" + s
+	}
+	return s
+}
+
+// Clip cuts s to at most n characters, marking the cut.
+func Clip(s string, n int) string {
+	if runes := []rune(s); len(runes) > n {
+		return string(runes[:max(n-1, 0)]) + "…"
+	}
+	return s
+}
+
+// Quote sets a user's text apart inside a message.
+func Quote(s string) string { return "`" + Clip(Terminal(s), 120) + "`" }

@@ -1,0 +1,186 @@
+package nsys
+
+import (
+	"bytes"
+	"compress/gzip"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/tracepact/tracepact/internal/safefile"
+	"github.com/tracepact/tracepact/trace"
+)
+
+// Options adjust how a trace is read. The zero value serves.
+type Options struct {
+	// Nsys is passed to [Find] when a .nsys-rep or .qdrep must be exported.
+	Nsys string
+	// Details also reads launch configurations and kinds of memory.
+	Details bool
+	// Progress is told now and then how many events have been read, and about
+	// how many there are. Calls do not overlap.
+	Progress func(done, total int64)
+}
+
+// maxExportBytes bounds what a compressed export may unpack to.
+const maxExportBytes = 64 << 30
+
+// A Format is a kind of trace file.
+type Format int
+
+// The formats of a trace.
+const (
+	SQLite   Format = iota // an export
+	Gzip                   // a compressed export
+	Recorded               // a .nsys-rep or .qdrep, which only nsys can read
+)
+
+// A Source is a trace file whose format is known.
+type Source struct {
+	Path   string
+	Format Format
+}
+
+// Identify finds the trace at path, which is a file or a bundle folder. It
+// tells the format from the content, not the name.
+func Identify(path string) (Source, error) {
+	info, err := os.Stat(path)
+	if err == nil && info.IsDir() {
+		dir := path
+		path = filepath.Join(dir, "trace.sqlite")
+		if info, err = os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+			return Source{}, fmt.Errorf("%s: this folder holds no trace.sqlite; name a bundle that has its trace, or a trace file", dir)
+		}
+	}
+	if err != nil {
+		return Source{}, fmt.Errorf("%s: %w; name a .sqlite, .sqlite.gz, .nsys-rep, .qdrep or bundle folder", path, errors.Unwrap(err))
+	}
+	if !info.Mode().IsRegular() {
+		return Source{}, fmt.Errorf("%s: not a regular file; save the trace to a file first", path)
+	}
+	head, err := readHead(path, 32)
+	switch {
+	case err != nil:
+		return Source{}, err
+	case bytes.HasPrefix(head, []byte(sqliteMagic)):
+		return Source{path, SQLite}, nil
+	case bytes.HasPrefix(head, []byte("\x1f\x8b")):
+		return Source{path, Gzip}, nil
+	case bytes.HasPrefix(head, []byte("NVIDIA ")):
+		return Source{path, Recorded}, nil
+	case len(head) == 0:
+		return Source{}, fmt.Errorf("%s: the file is empty; export or copy it again", path)
+	case len(bytes.Trim(head, "\x00")) == 0:
+		return Source{}, fmt.Errorf("%s: a half-written export, as a killed `nsys export` leaves; export it again", path)
+	case bytes.HasPrefix(head, []byte("version https://git-lfs")):
+		return Source{}, fmt.Errorf("%s: a Git LFS pointer, not the trace; run `git lfs pull`", path)
+	case filepath.Ext(path) == ".qdstrm":
+		return Source{}, fmt.Errorf("%s: a raw stream; turn it into a .nsys-rep with the QdstrmImporter of the same nsys version", path)
+	}
+	return Source{}, fmt.Errorf("%s: not a trace, or a damaged one; name a .sqlite, .sqlite.gz, .nsys-rep, .qdrep or bundle folder", path)
+}
+
+func readHead(path string, n int64) ([]byte, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	return io.ReadAll(io.LimitReader(f, n))
+}
+
+// Open reads a .sqlite, .sqlite.gz, .nsys-rep, .qdrep or bundle folder. Only
+// .nsys-rep and .qdrep need nsys.
+func Open(ctx context.Context, path string, opts Options) (*trace.Trace, error) {
+	src, err := Identify(path)
+	if err != nil {
+		return nil, err
+	}
+	if src.Format == SQLite {
+		return src.Read(ctx, src.Path, opts)
+	}
+	scratch, err := os.MkdirTemp("", "tracepact-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(scratch)
+	export := filepath.Join(scratch, "trace.sqlite")
+	if err := src.WriteExport(ctx, export, opts); err != nil {
+		return nil, err
+	}
+	return src.Read(ctx, export, opts)
+}
+
+// Read reads the export of s that lies at path. Errors name s.
+func (s Source) Read(ctx context.Context, path string, opts Options) (*trace.Trace, error) {
+	t, err := readExport(ctx, path, opts)
+	switch {
+	case ctx.Err() != nil:
+		return nil, ctx.Err()
+	case err != nil:
+		return nil, fmt.Errorf("%s: %w", s.Path, err)
+	}
+	return t, nil
+}
+
+// WriteExport writes s as an uncompressed export to the new file out.
+func (s Source) WriteExport(ctx context.Context, out string, opts Options) error {
+	if s.Format == Recorded {
+		p, err := Find(opts.Nsys)
+		if err != nil {
+			return fmt.Errorf("%s: only nsys can read this format, and %w", s.Path, err)
+		}
+		_, err = p.Export(ctx, s.Path, out)
+		return err
+	}
+	if err := refusePending(s.Path); err != nil {
+		return fmt.Errorf("%s: %w", s.Path, err)
+	}
+	in, err := os.Open(s.Path)
+	if err != nil {
+		return err
+	}
+	defer in.Close()
+	f, err := os.OpenFile(out, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	if s.Format == SQLite {
+		_, err = safefile.Copy(ctx, f, in)
+	} else if err = unpack(ctx, f, in); err != nil && ctx.Err() == nil {
+		err = fmt.Errorf("%s: cannot unpack it: %w", s.Path, err)
+	}
+	return errors.Join(err, f.Close())
+}
+
+// unpack stops where the export's own header says that it ends.
+func unpack(ctx context.Context, w io.Writer, packed io.Reader) error {
+	const advice = "%w; if the file is cut short or damaged, copy it again"
+	r, err := gzip.NewReader(packed)
+	if err != nil {
+		return fmt.Errorf(advice, err)
+	}
+	head := make([]byte, headerBytes)
+	if _, err := io.ReadFull(r, head); err != nil {
+		return fmt.Errorf(advice, err)
+	}
+	if !bytes.HasPrefix(head, []byte(sqliteMagic)) {
+		return errors.New("it does not hold an SQLite export; unpack it yourself and name the trace inside")
+	}
+	limit := int64(maxExportBytes)
+	if size := declaredSize(head); size > 0 {
+		limit = min(limit, size)
+	}
+	n, err := safefile.Copy(ctx, w, io.LimitReader(io.MultiReader(bytes.NewReader(head), r), limit+1))
+	if err != nil {
+		return fmt.Errorf(advice, err)
+	}
+	if n > limit {
+		return fmt.Errorf("it is longer than its header says, or than the limit of %d GiB; unpack it yourself", maxExportBytes>>30)
+	}
+	return nil
+}

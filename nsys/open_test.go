@@ -1,0 +1,89 @@
+package nsys_test
+
+import (
+	"bytes"
+	"compress/gzip"
+	"database/sql"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/tracepact/tracepact/internal/testenv"
+	"github.com/tracepact/tracepact/nsys"
+)
+
+func edited(t *testing.T, script string) []byte {
+	path := write(t, awkward(1))
+	db := must(sql.Open("sqlite3", path))
+	_, err := db.Exec(script)
+	if err := errors.Join(err, db.Close()); err != nil {
+		t.Fatal(err)
+	}
+	return must(os.ReadFile(path))
+}
+
+func packed(data []byte) []byte {
+	var buf bytes.Buffer
+	w := gzip.NewWriter(&buf)
+	must(w.Write(data))
+	must(0, w.Close())
+	return buf.Bytes()
+}
+
+func TestBadTracesNameTheirFault(t *testing.T) {
+	good := edited(t, "")
+	other := filepath.Join(t.TempDir(), "other.db")
+	db := must(sql.Open("sqlite3", other))
+	must(db.Exec("CREATE TABLE recipes (name)"))
+	must(0, db.Close())
+	for want, data := range map[string][]byte{
+		"is empty":                  {},
+		"not a trace":               []byte("hello"),
+		"truncated":                 good[:len(good)-1],
+		"half-written":              append(make([]byte, 4096), good[4096:]...),
+		"damaged":                   append(bytes.Clone(good[:8192]), make([]byte, len(good)-8192)...),
+		"not an Nsight Systems":     must(os.ReadFile(other)),
+		"cut short":                 packed(good)[:2000],
+		"does not hold an SQLite":   packed(bytes.Repeat([]byte("x"), 200)),
+		"longer than its header":    packed(append(bytes.Clone(good), 0)),
+		"has no column eventType":   edited(t, "ALTER TABLE NVTX_EVENTS DROP COLUMN eventType"),
+		"start is not an integer":   edited(t, "UPDATE NVTX_EVENTS SET start = 'soon' WHERE rowid = 9"),
+		"which StringIds lacks":     edited(t, "DELETE FROM StringIds WHERE value = 'gemm'"),
+		"is a view":                 edited(t, "ALTER TABLE NVTX_EVENTS RENAME TO x; CREATE VIEW NVTX_EVENTS AS SELECT * FROM x"),
+		"correlation id -4 is out ": edited(t, "UPDATE CUPTI_ACTIVITY_KIND_KERNEL SET correlationId = -4"),
+	} {
+		path := filepath.Join(t.TempDir(), "bad.sqlite")
+		must(0, os.WriteFile(path, data, 0o600))
+		if _, err := nsys.Open(t.Context(), path, nsys.Options{}); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), path) {
+			t.Errorf("got %v, want the path and %q", err, want)
+		}
+	}
+}
+
+func TestATruncatedReportIsRefused(t *testing.T) {
+	testenv.Nsys(t)
+	whole := must(os.ReadFile(testenv.Repo("fixtures", "captured-pipeline", "trace.nsys-rep")))
+	path := filepath.Join(t.TempDir(), "cut.nsys-rep")
+	must(0, os.WriteFile(path, whole[:len(whole)-1], 0o600))
+	if _, err := nsys.Open(t.Context(), path, nsys.Options{}); err == nil || !strings.Contains(err.Error(), "cut short") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestNothingIsWrittenBesideATrace(t *testing.T) {
+	dir := t.TempDir()
+	path := filepath.Join(dir, "a?b#c%20 é.sqlite")
+	must(0, os.WriteFile(path, edited(t, "PRAGMA journal_mode = WAL"), 0o400))
+	if tr := must(nsys.Open(t.Context(), path, nsys.Options{})); tr.Ranges.Len() != 151 {
+		t.Errorf("read %d ranges", tr.Ranges.Len())
+	}
+	if entries := must(os.ReadDir(dir)); len(entries) != 1 {
+		t.Errorf("the folder now has %v", entries)
+	}
+	must(0, os.WriteFile(path+"-wal", []byte("pending!"), 0o600))
+	if _, err := nsys.Open(t.Context(), path, nsys.Options{}); err == nil || !strings.Contains(err.Error(), "unfinished changes") {
+		t.Errorf("with a write-ahead log: %v", err)
+	}
+}

@@ -1,0 +1,147 @@
+// Package nsys runs NVIDIA Nsight Systems, reads its exports into a
+// [trace.Trace], and writes its reports.
+//
+// Every difference between export versions stays inside this package. Tables
+// and columns are found by name. Inputs are only read, and nothing is written
+// beside them.
+package nsys
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"syscall"
+
+	"github.com/tracepact/tracepact/internal/text"
+)
+
+// ErrNotFound is wrapped by the error of [Find] when no nsys is installed.
+var ErrNotFound = errors.New("nsys was not found")
+
+// A Program is an installed nsys.
+type Program struct {
+	Path string // absolute, with links resolved
+}
+
+// Find returns the nsys at path or, if that is empty, the one that
+// $TRACEPACT_NSYS names, else the one on PATH or in a usual install folder.
+func Find(path string) (*Program, error) {
+	if path == "" {
+		path = os.Getenv("TRACEPACT_NSYS")
+	}
+	if path != "" {
+		p, err := programAt(path)
+		if err != nil {
+			return nil, fmt.Errorf("cannot use %s as nsys: %w; correct --nsys or $TRACEPACT_NSYS", path, err)
+		}
+		return p, nil
+	}
+	if p, err := programAt("nsys"); err == nil {
+		return p, nil
+	}
+	for _, pattern := range installFolders() {
+		found, _ := filepath.Glob(pattern)
+		for i := len(found) - 1; i >= 0; i-- { // the latest version first
+			if p, err := programAt(found[i]); err == nil {
+				return p, nil
+			}
+		}
+	}
+	return nil, fmt.Errorf("%w on PATH or in the usual folders; install Nsight Systems (scripts/get-tools nsys does), or name it with --nsys or $TRACEPACT_NSYS", ErrNotFound)
+}
+
+func installFolders() []string {
+	const inCompute = "/nsight-compute*/host/target-linux-*/nsys"
+	patterns := []string{
+		"/opt/nvidia/nsight-systems*/*/bin/nsys",
+		"/usr/local/cuda*/bin/nsys",
+		"/opt/nvidia/hpc_sdk/*/*/profilers/Nsight_Systems/bin/nsys",
+	}
+	if cache, err := os.UserCacheDir(); err == nil {
+		patterns = append(patterns, cache+"/tracepact/nsys"+inCompute)
+	}
+	if prefix := os.Getenv("CONDA_PREFIX"); prefix != "" {
+		patterns = append(patterns, prefix+inCompute)
+	}
+	return append(patterns, "/opt/nvidia/nsight-compute/*/host/target-linux-*/nsys")
+}
+
+func programAt(name string) (*Program, error) {
+	path, err := exec.LookPath(name)
+	if err == nil {
+		path, err = filepath.Abs(path)
+	}
+	if err == nil {
+		path, err = filepath.EvalSymlinks(path)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &Program{Path: path}, nil
+}
+
+var versionLine = regexp.MustCompile(`Nsight Systems version (\S+)`)
+
+// Version returns the version that nsys prints.
+func (p *Program) Version(ctx context.Context) (string, error) {
+	out, err := p.run(ctx, "", "--version")
+	if err != nil {
+		return "", err
+	}
+	m := versionLine.FindStringSubmatch(out)
+	if m == nil {
+		return "", fmt.Errorf("%s is not Nsight Systems: --version printed %s; correct --nsys or $TRACEPACT_NSYS", p.Path, text.Quote(out))
+	}
+	return m[1], nil
+}
+
+// Export writes the SQLite export of a .nsys-rep or .qdrep to out, which
+// appears only when it is whole. It returns the command that it ran.
+func (p *Program) Export(ctx context.Context, report, out string) (command []string, err error) {
+	if report, err = filepath.Abs(report); err != nil {
+		return nil, err
+	}
+	scratch, err := os.MkdirTemp(filepath.Dir(out), ".export-")
+	if err == nil {
+		scratch, err = filepath.Abs(scratch)
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(scratch)
+	// nsys goes by the extension, and may write beside its input.
+	link, partial := filepath.Join(scratch, "trace.nsys-rep"), filepath.Join(scratch, "trace.sqlite")
+	if err := os.Symlink(report, link); err != nil {
+		return nil, err
+	}
+	args := []string{"export", "--type=sqlite", "--quiet=true", "--output=" + partial, link}
+	if _, err := p.run(ctx, scratch, args...); err != nil {
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+		return nil, fmt.Errorf("%s: %w; the file may be cut short, or come from a later nsys than this one", report, err)
+	}
+	return append([]string{p.Path}, args...), os.Rename(partial, out)
+}
+
+func (p *Program) run(ctx context.Context, tmpdir string, args ...string) (string, error) {
+	cmd := exec.CommandContext(ctx, p.Path, args...)
+	cmd.Env = append(os.Environ(), "DEBUGINFOD_URLS=")
+	if tmpdir != "" {
+		cmd.Env = append(cmd.Env, "TMPDIR="+tmpdir)
+	}
+	// nsys may be a wrapper script, so the whole group has to go.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	out, err := cmd.CombinedOutput()
+	said := strings.TrimSpace(string(out))
+	if err != nil {
+		return "", fmt.Errorf("nsys %s failed (%w): %s", args[0], err, text.Clip(text.Terminal(said), 400))
+	}
+	return said, nil
+}

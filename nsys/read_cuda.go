@@ -1,0 +1,148 @@
+package nsys
+
+import (
+	"context"
+	"slices"
+
+	"github.com/tracepact/tracepact/internal/btree"
+	"github.com/tracepact/tracepact/trace"
+)
+
+type callReader struct {
+	threads, names interner[int64]
+}
+
+func (r *reader) readCalls(ctx context.Context) error {
+	size := r.sizes[callsTable]
+	out := trace.Calls{
+		Start: make([]int64, 0, size), End: make([]int64, 0, size), Thread: make([]int32, 0, size),
+		Correlation: make([]int64, 0, size), Name: make([]trace.StringID, 0, size), Failed: make([]bool, 0, size),
+	}
+	const start, end, globalTid, correlationID, nameID, returnValue = 0, 1, 2, 3, 4, 5
+	columns := []string{"start", "end", "globalTid", "correlationId", "nameId", "returnValue?"}
+	err := r.scanEvents(ctx, callsTable, len(columns), columns, func(row []btree.Cell) error {
+		out.Start = append(out.Start, row[start].Int)
+		out.End = append(out.End, row[end].Int)
+		out.Thread = append(out.Thread, r.calls.threads.id(row[globalTid].Int))
+		out.Correlation = append(out.Correlation, row[correlationID].Or(trace.NoCorrelation))
+		out.Name = append(out.Name, trace.StringID(r.calls.names.id(row[nameID].Int)))
+		out.Failed = append(out.Failed, row[returnValue].Int != 0)
+		return checkEvent(&row[end], &row[correlationID])
+	})
+	r.t.Calls = out
+	return err
+}
+
+// An opName is a kernel's id in StringIds, or a memcpy's direction.
+type opName struct {
+	kind trace.OpKind
+	id   int64
+}
+
+// copyKinds and memoryKinds are indexed by CUPTI's values.
+var (
+	copyKinds = []string{
+		"Unknown", "Host-to-Device", "Device-to-Host", "Host-to-Array", "Array-to-Host", "Array-to-Array",
+		"Array-to-Device", "Device-to-Array", "Device-to-Device", "Host-to-Host", "Peer-to-Peer",
+		"Unified Host-to-Device", "Unified Device-to-Host", "Unified Device-to-Device",
+	}
+	memoryKinds = []string{"Pageable", "Pinned", "Device", "Array", "Managed", "Device Static", "Managed Static", "Unknown"}
+)
+
+func nameIn(names []string, value int64) string {
+	if value < 0 || value >= int64(len(names)) {
+		return "Unknown"
+	}
+	return names[value]
+}
+
+func (n opName) String() string {
+	if n.kind == trace.Memcpy {
+		return "[CUDA memcpy " + nameIn(copyKinds, n.id) + "]"
+	}
+	return "[CUDA " + n.kind.String() + "]"
+}
+
+type opReader struct {
+	processes interner[int64]
+	names     interner[opName]
+	streams   interner[trace.Stream]
+	details   interner[trace.OpDetail]
+}
+
+// opColumns holds, by kind, the columns for the name and the size, and those
+// for the details. "-?" stands for one that the table never has.
+var opColumns = [...]struct{ own, details []string }{
+	trace.Kernel: {[]string{"demangledName", "-?"}, []string{
+		"gridX?", "gridY?", "gridZ?", "blockX?", "blockY?", "blockZ?", "registersPerThread?", "staticSharedMemory?", "dynamicSharedMemory?",
+	}},
+	trace.Memcpy: {[]string{"copyKind?", "bytes?"}, []string{"srcKind?", "dstKind?"}},
+	trace.Memset: {[]string{"-?", "bytes?"}, []string{"memKind?", "-?"}},
+	trace.Graph:  {[]string{"-?", "-?"}, nil},
+}
+
+func (r *reader) readOps(ctx context.Context) error {
+	var size int64
+	for _, table := range opTables {
+		size += r.sizes[table]
+	}
+	o := &r.ops
+	out := trace.Ops{
+		Start: make([]int64, 0, size), End: make([]int64, 0, size), Process: make([]int32, 0, size),
+		Correlation: make([]int64, 0, size), Kind: make([]trace.OpKind, 0, size), Name: make([]trace.StringID, 0, size),
+		Bytes: make([]int64, 0, size), Stream: make([]int32, 0, size),
+	}
+	if r.opts.Details {
+		out.Detail = make([]int32, 0, size)
+	}
+	const start, end, globalPid, correlationID, device, cudaContext, greenContext, stream, name, bytes, details = 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10
+	common := []string{"start", "end", "globalPid", "correlationId", "deviceId?", "contextId?", "greenContextId?", "streamId?"}
+	for i, table := range opTables {
+		kind := trace.OpKind(i)
+		columns := slices.Concat(common, opColumns[kind].own)
+		if r.opts.Details {
+			columns = append(columns, opColumns[kind].details...)
+		}
+		err := r.scanEvents(ctx, table, len(columns), columns, func(row []btree.Cell) error {
+			out.Start = append(out.Start, row[start].Int)
+			out.End = append(out.End, row[end].Int)
+			out.Process = append(out.Process, o.processes.id(processOf(row[globalPid].Int)))
+			out.Correlation = append(out.Correlation, row[correlationID].Or(trace.NoCorrelation))
+			out.Kind = append(out.Kind, kind)
+			out.Name = append(out.Name, trace.StringID(o.names.id(opName{kind, row[name].Int})))
+			out.Bytes = append(out.Bytes, row[bytes].Int)
+			out.Stream = append(out.Stream, o.streams.id(trace.Stream{
+				Device: row[device].Int, Context: row[cudaContext].Int, GreenContext: row[greenContext].Or(-1), ID: row[stream].Int,
+			}))
+			if r.opts.Details {
+				out.Detail = append(out.Detail, o.details.id(opDetail(kind, row[details:])))
+			}
+			return checkEvent(&row[end], &row[correlationID])
+		})
+		if err != nil {
+			return err
+		}
+	}
+	out.Streams, out.Details = o.streams.keys, o.details.keys
+	r.t.Ops = out
+	return nil
+}
+
+func opDetail(kind trace.OpKind, c []btree.Cell) trace.OpDetail {
+	memory := func(c *btree.Cell) string {
+		if c.Kind == btree.Null {
+			return ""
+		}
+		return nameIn(memoryKinds, c.Int)
+	}
+	switch kind {
+	case trace.Kernel:
+		return trace.OpDetail{
+			Grid: [3]int64{c[0].Int, c[1].Int, c[2].Int}, Block: [3]int64{c[3].Int, c[4].Int, c[5].Int},
+			Registers: c[6].Int, StaticSharedBytes: c[7].Int, DynamicSharedBytes: c[8].Int,
+		}
+	case trace.Memcpy, trace.Memset:
+		return trace.OpDetail{SourceMemory: memory(&c[0]), DestinationMemory: memory(&c[1])}
+	}
+	return trace.OpDetail{}
+}

@@ -1,0 +1,114 @@
+package nsys
+
+import (
+	"context"
+	"math"
+
+	"github.com/tracepact/tracepact/internal/btree"
+	"github.com/tracepact/tracepact/trace"
+)
+
+// Event types of NVTX_EVENTS. 70 and 71 are ranges of NVTXT text files.
+const (
+	pushPop      = 59
+	startEnd     = 60
+	textPushPop  = 70
+	textStartEnd = 71
+	domainCreate = 75
+)
+
+// A domain's id means something only in its process.
+type domain struct{ process, id int64 }
+
+// Until link, the Text of a range is an id of texts or, negated with ^, of
+// registered, and its Domain is an id of domains.
+type nvtxReader struct {
+	threads     interner[int64]
+	texts       interner[string]
+	registered  interner[int64]
+	domains     interner[domain]
+	domainNames map[domain]trace.StringID
+}
+
+func (r *reader) readNVTX(ctx context.Context) error {
+	n, size := &r.nvtx, r.sizes[nvtxTable]
+	n.texts.id("")
+	n.domainNames = map[domain]trace.StringID{}
+	out := trace.Ranges{
+		ID: make([]int64, 0, size), Start: make([]int64, 0, size), End: make([]int64, 0, size),
+		Thread: make([]int32, 0, size), Flags: make([]trace.RangeFlags, 0, size),
+		Text: make([]trace.StringID, 0, size), Domain: make([]trace.StringID, 0, size),
+	}
+	lastEvent, lastRange := int64(math.MinInt64), int64(math.MinInt64)
+
+	const start, end, eventType, globalTid, endGlobalTid, domainID, textID, text, rowid = 0, 1, 2, 3, 4, 5, 6, 7, 8
+	columns := []string{"start", "end", "eventType", "globalTid", "endGlobalTid?", "domainId?", "textId?", "text"}
+	err := r.scanEvents(ctx, nvtxTable, text, columns, func(row []btree.Cell) error {
+		latest := max(row[start].Int, row[end].Or(math.MinInt64))
+		lastEvent = max(lastEvent, latest)
+		thread := n.threads.id(row[globalTid].Int)
+		in := domain{processOf(row[globalTid].Int), row[domainID].Int}
+		var flags trace.RangeFlags
+		switch row[eventType].Int {
+		case pushPop, textPushPop:
+		case startEnd, textStartEnd:
+			flags = trace.StartEnd
+		case domainCreate:
+			if _, named := n.domainNames[in]; !named {
+				n.domainNames[in] = n.text(&row[text], &row[textID])
+			}
+			return nil
+		default:
+			return nil
+		}
+		lastRange = max(lastRange, latest)
+		if row[end].Kind == btree.Null {
+			flags |= trace.Unclosed
+		}
+		if row[endGlobalTid].Kind != btree.Null {
+			flags |= trace.EndsElsewhere
+		}
+		out.ID = append(out.ID, row[rowid].Int)
+		out.Start = append(out.Start, row[start].Int)
+		out.End = append(out.End, row[end].Int)
+		out.Thread = append(out.Thread, thread)
+		out.Flags = append(out.Flags, flags)
+		out.Text = append(out.Text, n.text(&row[text], &row[textID]))
+		out.Domain = append(out.Domain, trace.StringID(n.domains.id(in)))
+		return nil
+	})
+	for i, flags := range out.Flags {
+		if flags&trace.Unclosed != 0 {
+			out.End[i] = lastRange
+		}
+	}
+	r.t.Ranges, r.t.Info.LastNVTX = out, max(lastEvent, 0)
+	return err
+}
+
+func (n *nvtxReader) text(text, textID *btree.Cell) trace.StringID {
+	if textID.Kind == btree.Integer {
+		return ^trace.StringID(n.registered.id(textID.Int))
+	}
+	if text.Kind == btree.Text {
+		// This form of lookup does not copy the bytes.
+		if id, ok := n.texts.ids[string(text.Bytes)]; ok {
+			return trace.StringID(id)
+		}
+	}
+	return trace.StringID(n.texts.id(text.String()))
+}
+
+func (n *nvtxReader) link(ranges *trace.Ranges, resolve func(int64) trace.StringID) {
+	registered := mapKeys(&n.registered, resolve)
+	final := func(text trace.StringID) trace.StringID {
+		if text < 0 {
+			return registered[^text]
+		}
+		return text
+	}
+	for i, text := range ranges.Text {
+		ranges.Text[i] = final(text)
+	}
+	renumber(ranges.Domain, mapKeys(&n.domains, func(d domain) trace.StringID { return final(n.domainNames[d]) }))
+}

@@ -1,0 +1,48 @@
+package nsys_test
+
+import (
+	"bytes"
+	"encoding/csv"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/tracepact/tracepact/nsys"
+	"github.com/tracepact/tracepact/trace"
+)
+
+func TestEveryFormHoldsTheSameCells(t *testing.T) {
+	e := awkward(2)
+	for i := range int64(3000) { // several batches
+		e.Thread(3, 3).Range(fmt.Sprint("\"quoted\",\nbroken ", i), 10*i, 10*i+5)
+		e.Thread(3, 3).Kernel("k", 10*i+1, 10*i+2, 10*i+3)
+	}
+	x := trace.NewIndex(must(nsys.Open(t.Context(), write(t, e), nsys.Options{Details: true})))
+	for _, report := range nsys.Reports() {
+		var asCSV, asJSON bytes.Buffer
+		must(0, report.WriteCSV(t.Context(), &asCSV, x))
+		must(0, report.WriteJSON(t.Context(), &asJSON, x))
+		rows := must(csv.NewReader(&asCSV).ReadAll())[1:]
+		var objects []map[string]any
+		decoder := json.NewDecoder(&asJSON)
+		decoder.UseNumber()
+		must(0, decoder.Decode(&objects))
+		i := 0
+		for cells := range must(report.Rows(t.Context(), x)) {
+			fromJSON := make([]string, len(cells))
+			for c, column := range report.Columns {
+				if v := objects[i][column]; v != nil {
+					fromJSON[c] = fmt.Sprint(v)
+				}
+			}
+			if !slices.Equal(cells, rows[i]) || !slices.Equal(cells, fromJSON) {
+				t.Fatalf("%s row %d:\ntable %q\nCSV   %q\nJSON  %q", report.Name, i, cells, rows[i], fromJSON)
+			}
+			i++
+		}
+		if i == 0 || i != len(rows) || i != len(objects) {
+			t.Errorf("%s: %d rows as a table, %d as CSV, %d as JSON", report.Name, i, len(rows), len(objects))
+		}
+	}
+}
