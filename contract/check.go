@@ -1,0 +1,190 @@
+package contract
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tracepact/tracepact/internal/text"
+	"github.com/tracepact/tracepact/trace"
+)
+
+// A Result is a checked trace: its ledger, and the instances for its timings.
+type Result struct {
+	Ledger Ledger
+
+	index  *trace.Index
+	labels []*label
+}
+
+// A checker holds what the rules of one check share.
+type checker struct {
+	contract *Contract
+	t        *trace.Trace
+	x        *trace.Index
+	texts    *textIndex
+	labels   []*label // by rule
+	// crowded marks the processes in which several threads launch work.
+	crowded []bool
+	// blind says that the trace cannot show whether a range launched work.
+	blind bool
+}
+
+// Check checks a trace against a contract. It returns an error only if ctx ends.
+func Check(ctx context.Context, c *Contract, t *trace.Trace) (*Result, error) {
+	k := &checker{contract: c, t: t, blind: t.Info.CUDA != trace.Traced}
+	var wg sync.WaitGroup
+	wg.Go(func() {
+		k.x = trace.NewIndex(t)
+		k.crowded = crowdedProcesses(k.x)
+	})
+	k.texts = indexTexts(t)
+	wg.Wait()
+
+	// A rule needs its parent's instances, so rules go by depth.
+	var levels [][]*label
+	for _, r := range c.rules {
+		l := &label{checker: k, rule: r}
+		k.labels = append(k.labels, l)
+		for len(levels) <= r.depth() {
+			levels = append(levels, nil)
+		}
+		levels[r.depth()] = append(levels[r.depth()], l)
+	}
+	for _, level := range levels {
+		var g errgroup.Group
+		g.SetLimit(runtime.GOMAXPROCS(0))
+		for _, l := range level {
+			g.Go(func() error { return l.check(ctx) })
+		}
+		if err := g.Wait(); err != nil {
+			return nil, err
+		}
+	}
+	return &Result{Ledger: k.ledger(), index: k.x, labels: k.labels}, nil
+}
+
+func crowdedProcesses(x *trace.Index) []bool {
+	t := x.Trace()
+	crowded := make([]bool, len(t.Processes))
+	launcher := slices.Repeat([]int32{-1}, len(t.Processes))
+	for call, thread := range t.Calls.Thread {
+		if x.Role(int32(call)) == trace.Launch {
+			p := t.Threads[thread].Process
+			crowded[p] = crowded[p] || launcher[p] >= 0 && launcher[p] != thread
+			launcher[p] = thread
+		}
+	}
+	// A lone launcher is another thread to every range that is not on it.
+	for _, thread := range t.Ranges.Thread {
+		if p := t.Threads[thread].Process; launcher[p] >= 0 && launcher[p] != thread {
+			crowded[p] = true
+		}
+	}
+	return crowded
+}
+
+func (k *checker) ledger() Ledger {
+	t := k.t
+	ledger := Ledger{
+		Schema: LedgerSchema,
+		Trace: Evidence{
+			CUDA: t.Info.CUDA, GPUUsed: t.Ops.Len() > 0, Processes: len(t.Processes),
+			Ranges: t.Ranges.Len(), GPUOps: t.Ops.Len(), OrphanOps: len(k.x.Orphans()),
+		},
+		Findings: k.traceFindings(),
+		Warnings: []Finding{},
+	}
+	for _, l := range k.labels {
+		findings, warnings := l.findings.list(), l.warnings.list()
+		l.result.OK = len(findings) == 0
+		ledger.Labels = append(ledger.Labels, l.result)
+		ledger.Findings = append(ledger.Findings, findings...)
+		ledger.Warnings = append(ledger.Warnings, warnings...)
+	}
+	ledger.Warnings = append(ledger.Warnings, k.traceWarnings()...)
+	ledger.OK = len(ledger.Findings) == 0
+	return ledger
+}
+
+// A label is one rule, applied to the trace.
+type label struct {
+	*checker
+	*rule
+
+	matched []trace.StringID // the texts that the rule matches, in any domain
+	// ignored and outside count the ranges left out as cut, or as in no parent.
+	ignored, outside int
+
+	// ranges are its instances in order of start; status is parallel to it.
+	ranges []int32
+	status []Status
+
+	result             LabelResult
+	findings, warnings tally
+}
+
+func (l *label) check(ctx context.Context) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	l.result = LabelResult{Name: l.Name, On: l.On, Expected: l.expected()}
+	groups := l.selectInstances()
+	l.checkCounts(groups)
+	return l.checkInsides(ctx)
+}
+
+func (l *label) instance(i int) Instance {
+	r := l.ranges[i]
+	pid, tid := l.t.Where(l.t.Ranges.Thread[r])
+	return Instance{l.Name, i + 1, l.t.Ranges.ID[r], pid, tid, l.t.Ranges.Start[r], l.t.Ranges.End[r]}
+}
+
+// maxInstances bounds the instances that a finding lists.
+const maxInstances = 20
+
+// A tally folds the cases of each code into one finding.
+type tally struct {
+	findings []Finding
+	cases    []int
+}
+
+// add records a case. It calls explain only for the first of its code.
+func (t *tally) add(code Code, label string, explain func() string) *Finding {
+	i := slices.IndexFunc(t.findings, func(f Finding) bool { return f.Code == code })
+	if i < 0 {
+		i = len(t.findings)
+		t.findings, t.cases = append(t.findings, Finding{Code: code, Label: label, Message: explain()}), append(t.cases, 0)
+	}
+	t.cases[i]++
+	return &t.findings[i]
+}
+
+func (t *tally) list() []Finding {
+	findings := slices.Clone(t.findings)
+	for i, n := range t.cases {
+		if n > 1 {
+			findings[i].Message += fmt.Sprintf(" (%s more like it)", text.Number(n-1))
+		}
+	}
+	return findings
+}
+
+// cite adds instance i of a label to a finding.
+func (f *Finding) cite(l *label, i int) {
+	if len(f.Instances) < maxInstances {
+		f.Instances = append(f.Instances, l.instance(i))
+	}
+}
+
+func (l *label) fail(code Code, explain func() string) *Finding {
+	return l.findings.add(code, l.Name, explain)
+}
+
+func (l *label) warn(code Code, explain func() string) *Finding {
+	return l.warnings.add(code, l.Name, explain)
+}

@@ -1,0 +1,123 @@
+// Package contract says which NVTX labels a trace must hold, and checks it.
+//
+// [Check] turns a [Contract] and a trace into a [Ledger] and timings. A failed
+// check is a result with findings, not an error. What a trace cannot show is a
+// finding too: absence of evidence never passes.
+package contract
+
+import (
+	"fmt"
+	"math"
+	"regexp"
+
+	"github.com/tracepact/tracepact/internal/text"
+	"github.com/tracepact/tracepact/trace"
+)
+
+// A Contract is a set of rules, made by [Parse] or [Load].
+type Contract struct {
+	source    []byte
+	rules     []*rule
+	strict    bool
+	processes int // 0: any number
+	// ignorePartial is the default for rules, and holds for strict.
+	ignorePartial  bool
+	acceptUntraced bool
+}
+
+// Source returns the bytes that the contract was parsed from.
+func (c *Contract) Source() []byte { return c.source }
+
+// A Placement says where a label's work runs.
+type Placement string
+
+// Every instance of a GPU label launches GPU work. No instance of a CPU label does.
+const (
+	GPU Placement = "gpu"
+	CPU Placement = "cpu"
+)
+
+// A Label is what other packages need to know of a rule.
+type Label struct {
+	Name string
+	On   Placement
+	// ThreadsWritten says that the contract chose whose launches count.
+	ThreadsWritten bool
+}
+
+// Labels returns the contract's labels, in its order.
+func (c *Contract) Labels() []Label {
+	labels := make([]Label, len(c.rules))
+	for i, r := range c.rules {
+		labels[i] = r.Label
+	}
+	return labels
+}
+
+type rule struct {
+	Label
+	index   int
+	pattern *regexp.Regexp // nil: the text equals Name
+	domain  string
+	count   bounds
+	scope   trace.Scope
+	parent  *rule
+	per     string // "", "process" or "thread"
+
+	threadCount         int // 0: any number
+	skipFirst, skipLast int
+	minProjected        int // 0: all
+	ignorePartial       bool
+
+	kernels, memcpys, syncs *limit
+}
+
+func (r *rule) matches(s string) bool {
+	if r.pattern == nil {
+		return s == r.Name
+	}
+	return r.pattern.MatchString(s)
+}
+
+// perScope returns the scope in each of whose lanes the rule counts.
+func (r *rule) perScope() trace.Scope {
+	if r.per == "process" {
+		return trace.SameProcess
+	}
+	return trace.SameThread
+}
+
+// A limit bounds what happens inside each instance.
+type limit struct {
+	bounds
+	pattern *regexp.Regexp // nil: any name
+}
+
+type bounds struct{ min, max int }
+
+const unbounded = math.MaxInt
+
+func (b bounds) holds(n int) bool { return b.min <= n && n <= b.max }
+
+func (b bounds) String() string {
+	switch {
+	case b.min == b.max:
+		return text.Number(b.min)
+	case b.max == unbounded:
+		return "at least " + text.Number(b.min)
+	case b.min == 0:
+		return "at most " + text.Number(b.max)
+	}
+	return fmt.Sprintf("%s to %s", text.Number(b.min), text.Number(b.max))
+}
+
+// expected words the rule's count, such as "4 in each `step`".
+func (r *rule) expected() string {
+	switch {
+	case r.parent != nil:
+		return fmt.Sprintf("%s in each %s", r.count, r.parent.Name)
+	case r.per != "":
+		return fmt.Sprintf("%s in each %s", r.count, r.per)
+	}
+	return r.count.String()
+}

@@ -1,0 +1,287 @@
+package contract
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/tracepact/tracepact/internal/text"
+	"github.com/tracepact/tracepact/trace"
+)
+
+func (l *label) quoted() string { return text.Quote(l.Name) }
+
+// at words where an instance is, such as "instance 3 at 1.204 s".
+func (l *label) at(i int) string {
+	in := l.instance(i)
+	s := fmt.Sprintf("instance %s at %s", text.Number(in.Number), text.Duration(float64(in.StartNS)))
+	if len(l.t.Processes) > 1 {
+		s += fmt.Sprintf(" in process %d", in.PID)
+	}
+	return s
+}
+
+func domainName(domain string) string {
+	if domain == "" {
+		return "the default domain"
+	}
+	return "domain " + text.Quote(domain)
+}
+
+// some words the first few of names.
+func some(names []string) string {
+	const shown = 3
+	quoted := make([]string, min(len(names), shown))
+	for i := range quoted {
+		quoted[i] = text.Quote(text.Clip(names[i], 70))
+	}
+	if len(names) > shown {
+		return fmt.Sprintf("%s and %s more", strings.Join(quoted, ", "), text.Number(len(names)-shown))
+	}
+	return strings.Join(quoted, ", ")
+}
+
+// explainMissing starts with "no `name`".
+func (l *label) explainMissing() string {
+	t, lead := l.t, "no "+l.quoted()
+	switch {
+	case l.outside > 0:
+		return fmt.Sprintf("%s within %s%s", lead, text.Quote(l.parent.Name), l.leftOut())
+	case l.ignored > 0:
+		return lead + l.leftOut()
+	case len(l.matched) > 0:
+		other := t.Strings[t.Ranges.Domain[l.texts.rangesOf(l.matched[0])[0]]]
+		advice := fmt.Sprintf("set domain = %q", other)
+		if other == "" {
+			advice = "leave domain out"
+		}
+		return fmt.Sprintf("%s in %s; the trace has it in %s: %s", lead, domainName(l.domain), domainName(other), advice)
+	case t.Ranges.Len() == 0:
+		return lead + "; the trace has no NVTX ranges at all" + l.lossHint(-1)
+	}
+	if l.pattern != nil {
+		lead += fmt.Sprintf(" (no text matches %s)", text.Quote(l.pattern.String()))
+	}
+	// A guess is not worth a pass over millions of names.
+	candidates := l.texts.used[:min(len(l.texts.used), 50_000)]
+	names := make([]string, len(candidates))
+	for i, id := range candidates {
+		names[i] = t.Strings[id]
+	}
+	near := text.Nearest(l.Name, names)
+	if near < 0 {
+		return fmt.Sprintf("%s; the trace has %s%s", lead, some(names), l.lossHint(-1))
+	}
+	lead += "; the trace has " + text.Quote(names[near])
+	if domain := t.Strings[t.Ranges.Domain[l.texts.rangesOf(candidates[near])[0]]]; domain != l.domain {
+		return lead + " in " + domainName(domain)
+	}
+	if l.pattern == nil && names[near] != l.Name && strings.HasPrefix(names[near], l.Name) {
+		return lead + ": use `match` for a text with a changing part"
+	}
+	return lead
+}
+
+// leftOut words the ranges that have the rule's text but are not its instances.
+func (l *label) leftOut() (s string) {
+	if l.ignored > 0 {
+		s += fmt.Sprintf(`; partial = "ignore" left out %s`, text.Count(l.ignored, "cut range"))
+	}
+	if l.outside > 0 {
+		s += fmt.Sprintf("; %s with its text lay outside every %s", text.Count(l.outside, "range"), text.Quote(l.parent.Name))
+		if parent := l.labels[l.parent.index]; parent.scope == trace.SameThread && l.onOtherThreadsOf(parent) {
+			s += fmt.Sprintf(`, some on other threads meanwhile: set threads = "process" on %s`, parent.quoted())
+		}
+	}
+	return s
+}
+
+func (l *label) onOtherThreadsOf(parent *label) bool {
+	var all []int32
+	for _, id := range l.matched {
+		all = append(all, l.texts.rangesOf(id)...)
+	}
+	near := l.t.Holders(parent.ranges, all, trace.SameThread)
+	for i, holder := range l.t.Holders(parent.ranges, all, trace.SameProcess) {
+		if holder >= 0 && near[i] < 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// explainCount words a wrong count in one place. process is -1 for the whole trace.
+func (l *label) explainCount(n int, where string, process int32) string {
+	s := fmt.Sprintf("%s occurs %s%s, and the contract expects %s", l.quoted(), text.Count(n, "time"), where, l.count)
+	if n < l.count.min {
+		return s + l.leftOut() + l.lossHint(process)
+	}
+	if l.result.Texts > 1 {
+		var texts []string
+		for _, m := range l.result.Matched {
+			texts = append(texts, m.Text)
+		}
+		s += fmt.Sprintf("; its pattern matched %s, among them %s", text.Count(l.result.Texts, "text"), some(texts[:min(len(texts), 3)]))
+	}
+	if processes := l.processesOf(); l.per == "" && l.parent == nil && processes > 1 {
+		s += fmt.Sprintf(`; that is the total of %d processes: per = "process" counts in each`, processes)
+	}
+	return s
+}
+
+func (l *label) processesOf() int {
+	seen := map[int32]bool{}
+	for _, r := range l.ranges {
+		seen[l.t.Lane(l.t.Ranges.Thread[r], trace.SameProcess)] = true
+	}
+	return len(seen)
+}
+
+// lossHint words nsys's warning of lost NVTX events, if it gave one.
+func (l *label) lossHint(process int32) string {
+	const causes = "a process loses its buffered events when it ends by _exit, abort, a signal or exec, or when a Go program returns from main"
+	for _, w := range l.t.Info.Warnings {
+		if strings.HasPrefix(w.Text, "Not all NVTX") && (process < 0 || w.PID == l.t.Processes[process].PID) {
+			return fmt.Sprintf("; nsys warned that it may have lost NVTX events of process %d: %s", w.PID, causes)
+		}
+	}
+	if l.t.Ranges.Len() == 0 && l.t.Info.NVTX != trace.NotTraced {
+		return ": " + causes + ", and a child forked without exec needs --trace-fork-before-exec=true"
+	}
+	return ""
+}
+
+func (l *label) explainCut(i int) string {
+	r, ranges := l.ranges[i], &l.t.Ranges
+	cause := "was still open when collection ended"
+	switch {
+	case ranges.Start[r] < 0:
+		cause = "began before collection did"
+	case ranges.End[r] < ranges.Start[r]:
+		cause = "ends before it starts"
+	}
+	return fmt.Sprintf(`%s %s %s, so it is not timed; close it, or set partial = "ignore"`, l.quoted(), l.at(i), cause)
+}
+
+func (l *label) explainLost(i int, role trace.Role) string {
+	lost := int32(-1)
+	for call := range l.x.Inside(l.ranges[i], l.scope) {
+		if l.x.Role(call) == role {
+			lost = call
+			break
+		}
+	}
+	s := fmt.Sprintf("%s %s called %s, and the trace has no GPU record of it", l.quoted(), l.at(i), text.Quote(l.t.Strings[l.t.Calls.Name[lost]]))
+	switch {
+	case l.t.Calls.Failed[lost]:
+		return s + ": the call returned an error, so the work never ran; check its result"
+	case role == trace.LostCopy:
+		return s + ": it moved no bytes, stayed on the host, or its record was lost"
+	}
+	return s + ": the trace was trimmed or lost events, so this timing is void; synchronise before collection ends"
+}
+
+func (l *label) explainWork(i int, work *trace.Work) string {
+	ops, first, by := &l.t.Ops, int32(-1), int32(-1)
+	for call := range l.x.Inside(l.ranges[i], l.scope) {
+		for op := range l.x.Launched(call) {
+			first, by = op, l.t.Calls.Thread[call]
+			break
+		}
+		if first >= 0 {
+			break
+		}
+	}
+	what := fmt.Sprintf("a %s %s", text.Bytes(ops.Bytes[first]), ops.Kind[first])
+	switch ops.Kind[first] {
+	case trace.Kernel:
+		what = "kernel " + text.Quote(text.Clip(l.t.Strings[ops.Name[first]], 70))
+	case trace.Graph:
+		what = "a CUDA graph"
+	}
+	if by != l.t.Ranges.Thread[l.ranges[i]] {
+		what += fmt.Sprintf(" on thread %d", l.t.Threads[by].TID)
+	}
+	if work.Ops() > 1 {
+		what += " and " + text.Count(work.Ops()-1, "more operation")
+	}
+	return fmt.Sprintf("%s is CPU-only, but %s launched %s", l.quoted(), l.at(i), what)
+}
+
+func (l *label) explainIdle(i, others int) string {
+	s := fmt.Sprintf("%s should launch GPU work, but %s launched none", l.quoted(), l.at(i))
+	switch {
+	case others > 0:
+		return fmt.Sprintf(`%s, and %s: set threads = "process"`, s, l.explainOthers(i, ""))
+	case l.t.Ops.Len() == 0:
+		return s + "; the trace has no GPU work at all: check that the program found a GPU"
+	}
+	return s + `; if only some instances do, set min_projected, and if none, on = "cpu"`
+}
+
+// explainOthers words what other threads launched during an instance.
+func (l *label) explainOthers(i int, more string) string {
+	byThread, total := map[int32]int{}, 0
+	for call := range l.x.Inside(l.ranges[i], trace.SameProcess) {
+		if thread := l.t.Calls.Thread[call]; thread != l.t.Ranges.Thread[l.ranges[i]] {
+			for range l.x.Launched(call) {
+				byThread[thread]++
+				total++
+			}
+		}
+	}
+	busiest := slices.MaxFunc(slices.Sorted(maps.Keys(byThread)), func(a, b int32) int { return cmp.Compare(byThread[a], byThread[b]) })
+	who := fmt.Sprintf("thread %d", l.t.Threads[busiest].TID)
+	if len(byThread) > 1 {
+		who += " and " + text.Count(len(byThread)-1, "other")
+	}
+	what := text.Number(total) + more
+	if more == "" {
+		what = text.Count(total, "operation")
+	}
+	return fmt.Sprintf("%s launched %s meanwhile", who, what)
+}
+
+func (l *label) opNames(i int, kind trace.OpKind) (names []trace.StringID) {
+	for call := range l.x.Inside(l.ranges[i], l.scope) {
+		for op := range l.x.Launched(call) {
+			if l.t.Ops.Kind[op] == kind {
+				names = append(names, l.t.Ops.Name[op])
+			}
+		}
+	}
+	return names
+}
+
+func (l *label) syncNames(i int) (names []trace.StringID) {
+	for call := range l.x.Inside(l.ranges[i], l.scope) {
+		if l.x.Role(call) == trace.Sync {
+			names = append(names, l.t.Calls.Name[call])
+		}
+	}
+	return names
+}
+
+// explainLimit words a broken limit. inside names all that the instance holds of that kind.
+func (l *label) explainLimit(i int, lim *limit, noun string, n int, inside []trace.StringID) string {
+	what := text.Count(n, noun)
+	if lim.pattern != nil {
+		what += " matching " + text.Quote(lim.pattern.String())
+	}
+	s := fmt.Sprintf("%s %s holds %s, and the contract expects %s", l.quoted(), l.at(i), what, lim.bounds)
+	var names []string
+	seen := map[trace.StringID]bool{}
+	for _, id := range inside {
+		// Too many: show those that count. Too few: show what there is.
+		if name := l.t.Strings[id]; !seen[id] && (n < lim.min || lim.pattern == nil || lim.pattern.MatchString(name)) {
+			names = append(names, name)
+		}
+		seen[id] = true
+	}
+	if len(names) > 0 {
+		s += "; it has " + some(names)
+	}
+	return s
+}

@@ -1,0 +1,191 @@
+package contract
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/tracepact/tracepact/internal/text"
+	"github.com/tracepact/tracepact/trace"
+)
+
+// A probe measures a label's instances, in its own scope and in the other.
+type probe struct {
+	*label
+	thread, process *trace.Meter
+}
+
+func (l *label) probe() probe {
+	var filter trace.Filter
+	filter.Ops[trace.Kernel], filter.Ops[trace.Memcpy], filter.Syncs = l.matcher(l.kernels), l.matcher(l.memcpys), l.matcher(l.syncs)
+	filters := [...]trace.Filter{trace.SameThread: {}, trace.SameProcess: {}}
+	filters[l.scope] = filter
+	filters[trace.SameProcess].Scope = trace.SameProcess
+	return probe{l, l.x.Meter(filters[trace.SameThread]), l.x.Meter(filters[trace.SameProcess])}
+}
+
+// measure returns the work that the rule counts, until the next call, and how
+// many operations other threads launched meanwhile, counted or not.
+func (p probe) measure(r int32) (work *trace.Work, otherThreadOps int) {
+	work = p.thread.Measure(r)
+	if p.scope == trace.SameThread && !p.crowded[p.t.Lane(p.t.Ranges.Thread[r], trace.SameProcess)] {
+		return work, 0
+	}
+	all := p.process.Measure(r)
+	otherThreadOps = all.Ops() - work.Ops()
+	if p.scope == trace.SameProcess {
+		work = all
+	}
+	return work, otherThreadOps
+}
+
+// matcher runs a limit's pattern once for each distinct name.
+func (l *label) matcher(lim *limit) func(trace.StringID) bool {
+	if lim == nil || lim.pattern == nil {
+		return nil
+	}
+	known := map[trace.StringID]bool{}
+	return func(id trace.StringID) bool {
+		matches, ok := known[id]
+		if !ok {
+			matches = lim.pattern.MatchString(l.t.Strings[id])
+			known[id] = matches
+		}
+		return matches
+	}
+}
+
+func (l *label) checkInsides(ctx context.Context) error {
+	p := l.probe()
+	checkedProjected := 0
+	for i, r := range l.ranges {
+		if i%4096 == 0 && ctx.Err() != nil {
+			return ctx.Err()
+		}
+		work, others := p.measure(r)
+		whole := l.checkWhole(i)
+		if work.Ops() > 0 && l.t.Ranges.Flags[r]&trace.EndsElsewhere == 0 {
+			l.result.Projected++
+		}
+		if l.status[i] == Skipped {
+			l.result.Skipped++
+			continue
+		}
+		if whole && !l.blind {
+			l.checkInside(i, work, others)
+			if work.Ops() > 0 {
+				checkedProjected++
+			}
+		}
+		if l.status[i] == Timed {
+			l.result.Timed++
+		}
+	}
+	l.result.Basis = l.basis()
+	switch {
+	case len(l.ranges) == 0 && (l.minProjected == 0 || len(l.findings.findings) > 0):
+	case l.blind:
+		l.reportBlind()
+	case checkedProjected < l.minProjected:
+		l.fail(NotProjected, func() string {
+			return fmt.Sprintf("%s launched GPU work in %s of its %s, and min_projected asks for %s", l.quoted(),
+				text.Number(checkedProjected), text.Count(len(l.ranges)-l.result.Skipped, "checked instance"), text.Number(l.minProjected))
+		})
+	}
+	if n := l.result.GraphLaunches; n > 0 && l.On == GPU {
+		l.warn(GraphCounted, func() string {
+			return fmt.Sprintf("%s counts %s as GPU work, which nsys's own projection leaves out", l.quoted(), text.Count(n, "CUDA graph launch"))
+		})
+	}
+	return nil
+}
+
+func (l *label) basis() Basis {
+	switch {
+	case l.blind:
+		return BasisNone
+	case l.scope == trace.SameProcess:
+		return BasisProcess
+	case l.result.GraphLaunches > 0:
+		return BasisGraph
+	}
+	return BasisProjection
+}
+
+func (l *label) reportBlind() {
+	cause := "CUDA was not traced"
+	if l.t.Info.CUDA == trace.TracingUnknown {
+		cause = "the trace holds no CUDA calls and nothing to show that CUDA was traced"
+	}
+	if l.contract.acceptUntraced && l.On == CPU && l.kernels == nil && l.memcpys == nil && l.syncs == nil {
+		return // the whole trace gets one warning
+	}
+	l.fail(CUDANotTraced, func() string {
+		return fmt.Sprintf("%s, so what %s launched cannot be checked; capture with --trace=nvtx,cuda", cause, l.quoted())
+	})
+}
+
+// checkWhole reports whether instance i starts and ends where it can be measured.
+func (l *label) checkWhole(i int) bool {
+	status := Timed
+	switch r := l.ranges[i]; {
+	case l.t.Cut(r):
+		status = Cut
+		l.fail(CutRange, func() string { return l.explainCut(i) }).cite(l, i)
+	case l.t.Ranges.Flags[r]&trace.EndsElsewhere != 0:
+		status = OtherThread
+		l.fail(EndsOnOtherThread, func() string {
+			return fmt.Sprintf("%s %s ends on another thread, so the projection leaves it out and its work is unknown; end it on the thread that starts it", l.quoted(), l.at(i))
+		}).cite(l, i)
+	}
+	if l.status[i] != Skipped {
+		l.status[i] = status
+	}
+	return status == Timed
+}
+
+func (l *label) checkInside(i int, work *trace.Work, others int) {
+	l.result.OtherThreadOps += others
+	l.result.GraphLaunches += int(work.ByKind[trace.Graph])
+	if work.LostKernels > 0 {
+		l.status[i] = LostLaunch
+		l.fail(LaunchWithoutRecord, func() string { return l.explainLost(i, trace.LostKernel) }).cite(l, i)
+	}
+	if work.LostCopies > 0 {
+		l.warn(CopyWithoutRecord, func() string { return l.explainLost(i, trace.LostCopy) }).cite(l, i)
+	}
+	switch idle := work.Ops() == 0; {
+	case l.On == CPU && !idle:
+		l.fail(UnexpectedGPUWork, func() string { return l.explainWork(i, work) }).cite(l, i)
+	case l.On == GPU && idle && l.minProjected == 0 && work.LostKernels == 0:
+		l.fail(NotProjected, func() string { return l.explainIdle(i, others) }).cite(l, i)
+		return // its limits would only repeat this
+	}
+	if others > 0 && !l.ThreadsWritten {
+		l.warn(OtherThreadOps, func() string {
+			return fmt.Sprintf(`%s holds %s, and %s: set threads = "process" to count them, or threads = "same" if they are unrelated; see %s`,
+				l.quoted(), text.Count(work.Ops(), "operation"), l.explainOthers(i, " more"), l.at(i))
+		}).cite(l, i)
+	}
+	l.checkOps(i, KernelCount, l.kernels, trace.Kernel, work)
+	l.checkOps(i, MemcpyCount, l.memcpys, trace.Memcpy, work)
+	if l.syncs != nil && !l.syncs.holds(int(work.MatchedSyncs)) {
+		l.fail(SyncCount, func() string {
+			return l.explainLimit(i, l.syncs, "sync", int(work.MatchedSyncs), l.syncNames(i))
+		}).cite(l, i)
+	}
+}
+
+func (l *label) checkOps(i int, code Code, lim *limit, kind trace.OpKind, work *trace.Work) {
+	if lim == nil {
+		return
+	}
+	n := int(work.Matched[kind])
+	switch {
+	case work.ByKind[trace.Graph] > 0 && n <= lim.max && (n < lim.min || lim.max != unbounded):
+		l.fail(OpaqueGraph, func() string {
+			return fmt.Sprintf("%s %s launched a CUDA graph that was traced as a whole, so its %ss cannot be counted; capture with --cuda-graph-trace=node", l.quoted(), l.at(i), kind)
+		}).cite(l, i)
+	case !lim.holds(n):
+		l.fail(code, func() string { return l.explainLimit(i, lim, kind.String(), n, l.opNames(i, kind)) }).cite(l, i)
+	}
+}

@@ -1,0 +1,128 @@
+package contract
+
+import "github.com/tracepact/tracepact/trace"
+
+// LedgerSchema is the format version of a [Ledger].
+const LedgerSchema = "tracepact/ledger/1"
+
+// A Ledger records what a check found. The same contract and trace always give
+// the same ledger. Messages are for people and may be reworded; codes are stable.
+type Ledger struct {
+	Schema string `json:"schema"`
+	// OK says that there are no findings. Warnings never change it.
+	OK       bool          `json:"ok"`
+	Trace    Evidence      `json:"trace"`
+	Labels   []LabelResult `json:"labels"`
+	Findings []Finding     `json:"findings"`
+	Warnings []Finding     `json:"warnings"`
+}
+
+// Evidence is what the trace had to go on.
+type Evidence struct {
+	CUDA trace.Tracing `json:"cuda"`
+	// GPUUsed is false, with CUDA traced, for a program that used no GPU.
+	GPUUsed   bool `json:"gpu_used"`
+	Processes int  `json:"processes"`
+	Ranges    int  `json:"ranges"`
+	GPUOps    int  `json:"gpu_ops"`
+	OrphanOps int  `json:"orphan_ops"`
+}
+
+// A Basis says on what a label's verdict stands.
+type Basis string
+
+// The bases of a label.
+const (
+	// BasisProjection: nsys's own nvtx_gpu_proj_trace would show the same.
+	BasisProjection Basis = "projection"
+	// BasisGraph: it counts CUDA graph launches, which that report leaves out.
+	BasisGraph Basis = "graph"
+	// BasisProcess: it counts launches of the process's other threads.
+	BasisProcess Basis = "process"
+	// BasisNone: CUDA was not traced, so only the count was checked.
+	BasisNone Basis = "none"
+)
+
+// A LabelResult is one rule's part of a ledger. Its numbers are totals.
+type LabelResult struct {
+	Name      string    `json:"name"`
+	Count     int       `json:"count"`
+	Projected int       `json:"projected"`
+	OK        bool      `json:"ok"`
+	On        Placement `json:"on"`
+	Basis     Basis     `json:"basis"`
+	Expected  string    `json:"expected"`
+	Timed     int       `json:"timed"`
+	Skipped   int       `json:"skipped"`
+	// OtherThreadOps and GraphLaunches are those of instances not skipped.
+	OtherThreadOps int `json:"other_thread_ops"`
+	GraphLaunches  int `json:"graph_launches"`
+	// Matched holds the commonest of the Texts distinct texts that the rule matched.
+	Texts   int         `json:"texts"`
+	Matched []TextCount `json:"matched"`
+}
+
+// A TextCount is an NVTX text and how often it occurs.
+type TextCount struct {
+	Text  string `json:"text"`
+	Count int    `json:"count"`
+}
+
+// A Finding is one fault or warning. A fault that recurs in a label is one
+// finding, whose message explains the first case.
+type Finding struct {
+	Code Code `json:"code"`
+	// Label is empty when the finding is about the whole trace.
+	Label   string `json:"label"`
+	Message string `json:"message"`
+	// Instances are the first of the ranges that caused it.
+	Instances []Instance `json:"instances,omitempty"`
+}
+
+// An Instance is one range that a rule matched.
+type Instance struct {
+	Label string `json:"label"`
+	// Number counts the label's instances from 1, in order of start.
+	Number  int   `json:"number"`
+	RangeID int64 `json:"range_id"`
+	PID     int64 `json:"pid"`
+	TID     int64 `json:"tid"`
+	StartNS int64 `json:"start_ns"`
+	EndNS   int64 `json:"end_ns"`
+}
+
+// A Code names a kind of finding or warning. docs/findings.md explains each.
+type Code string
+
+// The codes of findings, which fail a check.
+const (
+	MissingLabel        Code = "missing-label"
+	WrongCount          Code = "wrong-count"
+	NoParent            Code = "no-parent"
+	NotProjected        Code = "not-projected"
+	UnexpectedGPUWork   Code = "unexpected-gpu-work"
+	KernelCount         Code = "kernel-count"
+	MemcpyCount         Code = "memcpy-count"
+	SyncCount           Code = "sync-count"
+	OpaqueGraph         Code = "opaque-graph"
+	CutRange            Code = "cut-range"
+	EndsOnOtherThread   Code = "ends-on-other-thread"
+	LaunchWithoutRecord Code = "launch-without-record"
+	AllSkipped          Code = "all-skipped"
+	CUDANotTraced       Code = "cuda-not-traced"
+	NVTXNotTraced       Code = "nvtx-not-traced"
+	ProcessCount        Code = "process-count"
+	ThreadCount         Code = "thread-count"
+	UnexpectedLabel     Code = "unexpected-label"
+)
+
+// The codes of warnings, which never fail a check.
+const (
+	OtherThreadOps    Code = "other-thread-ops"
+	CopyWithoutRecord Code = "copy-without-record"
+	GraphCounted      Code = "graph-counted"
+	OrphanOps         Code = "orphan-ops"
+	AbsentLabel       Code = "absent-label"
+	PlacementUnproven Code = "placement-unproven"
+	NsysWarning       Code = "nsys-warning"
+)

@@ -1,0 +1,187 @@
+package contract
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tracepact/tracepact/internal/text"
+	"github.com/tracepact/tracepact/trace"
+)
+
+// A textIndex lists the ranges that carry each text.
+type textIndex struct {
+	t      *trace.Trace
+	first  []int32 // by string: where its ranges start in ranges
+	ranges []int32
+	used   []trace.StringID // the texts of ranges
+}
+
+func indexTexts(t *trace.Trace) *textIndex {
+	x := &textIndex{t: t, first: make([]int32, len(t.Strings)+2), ranges: make([]int32, t.Ranges.Len())}
+	for _, id := range t.Ranges.Text {
+		x.first[id+2]++
+	}
+	for id := range t.Strings {
+		if x.first[id+2] > 0 {
+			x.used = append(x.used, trace.StringID(id))
+		}
+		x.first[id+2] += x.first[id+1]
+	}
+	for r, id := range t.Ranges.Text {
+		x.ranges[x.first[id+1]] = int32(r)
+		x.first[id+1]++
+	}
+	return x
+}
+
+func (x *textIndex) rangesOf(id trace.StringID) []int32 { return x.ranges[x.first[id]:x.first[id+1]] }
+
+// matching returns the texts that a rule matches, in any domain.
+func (x *textIndex) matching(r *rule) (ids []trace.StringID) {
+	for _, id := range x.used {
+		if r.matches(x.t.Strings[id]) {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
+// selectInstances finds the rule's instances and which of them are skipped.
+// It returns the group in which each is counted: its parent's position, its
+// lane, or 0.
+func (l *label) selectInstances() (groups []int32) {
+	t := l.t
+	l.matched = l.texts.matching(l.rule)
+	size := 0
+	for _, id := range l.matched {
+		size += len(l.texts.rangesOf(id))
+	}
+	l.ranges = make([]int32, 0, size)
+	for _, id := range l.matched {
+		for _, r := range l.texts.rangesOf(id) {
+			switch {
+			case t.Strings[t.Ranges.Domain[r]] != l.domain:
+			case l.ignorePartial && t.Cut(r):
+				l.ignored++
+			default:
+				l.ranges = append(l.ranges, r)
+			}
+		}
+	}
+	if len(l.matched) > 1 {
+		l.ranges = inTraceOrder(l.ranges, t.Ranges.Len())
+	}
+	trace.SortRows(l.ranges, t.Ranges.Start)
+
+	groups, groupCount := make([]int32, len(l.ranges)), 1
+	switch {
+	case l.parent != nil:
+		parent := l.labels[l.parent.index]
+		groupCount, groups = len(parent.ranges), groups[:0]
+		all := l.ranges
+		l.ranges = l.ranges[:0]
+		for i, holder := range t.Holders(parent.ranges, all, parent.scope) {
+			if holder >= 0 {
+				l.ranges, groups = append(l.ranges, all[i]), append(groups, holder)
+			}
+		}
+		l.outside = len(all) - len(l.ranges)
+	case l.per != "":
+		groupCount = t.Lanes(l.perScope())
+		for i, r := range l.ranges {
+			groups[i] = t.Lane(t.Ranges.Thread[r], l.perScope())
+		}
+	}
+	l.markSkipped(groups, groupCount)
+	l.result.Count = len(l.ranges)
+	l.result.Texts, l.result.Matched = commonest(t, l.ranges, l.matched)
+	return groups
+}
+
+// inTraceOrder sorts distinct rows, which are below n.
+func inTraceOrder(rows []int32, n int) []int32 {
+	if len(rows) < n/64 {
+		slices.Sort(rows)
+		return rows
+	}
+	present := make([]bool, n)
+	for _, r := range rows {
+		present[r] = true
+	}
+	rows = rows[:0]
+	for r, yes := range present {
+		if yes {
+			rows = append(rows, int32(r))
+		}
+	}
+	return rows
+}
+
+func (l *label) markSkipped(groups []int32, groupCount int) {
+	l.status = make([]Status, len(l.ranges))
+	sizes, seen := make([]int, groupCount), make([]int, groupCount)
+	for _, g := range groups {
+		sizes[g]++
+	}
+	for i, g := range groups {
+		if seen[g] < l.skipFirst || sizes[g]-seen[g] <= l.skipLast {
+			l.status[i] = Skipped
+		}
+		seen[g]++
+	}
+	if len(l.ranges) > 0 && !slices.Contains(l.status, Timed) {
+		l.fail(AllSkipped, func() string {
+			return fmt.Sprintf("all %s of %s are skipped, so none was checked; skip fewer", text.Count(len(l.ranges), "instance"), l.quoted())
+		})
+	}
+	if l.parent == nil {
+		return
+	}
+	// Nothing is checked inside a skipped parent. Parents may overlap, so an
+	// instance is spared only when no other parent holds it.
+	parent := l.labels[l.parent.index]
+	if parent.result.Skipped == 0 {
+		return
+	}
+	var checked []int32
+	for i, r := range parent.ranges {
+		if parent.status[i] != Skipped {
+			checked = append(checked, r)
+		}
+	}
+	for i, holder := range l.t.Holders(checked, l.ranges, parent.scope) {
+		if holder < 0 {
+			l.status[i] = Skipped
+		}
+	}
+}
+
+// maxMatched bounds the texts that a ledger lists for a label.
+const maxMatched = 10
+
+// commonest counts the texts of ranges, all of which are among the sorted ids.
+func commonest(t *trace.Trace, ranges []int32, ids []trace.StringID) (distinct int, top []TextCount) {
+	top = []TextCount{}
+	if len(ids) == 0 {
+		return 0, top
+	}
+	counts := make([]int32, ids[len(ids)-1]-ids[0]+1)
+	for _, r := range ranges {
+		counts[t.Ranges.Text[r]-ids[0]]++
+	}
+	for _, id := range ids {
+		n := int(counts[id-ids[0]])
+		if n == 0 {
+			continue
+		}
+		distinct++
+		at, _ := slices.BinarySearchFunc(top, n, func(c TextCount, n int) int { return cmp.Or(n-c.Count, -1) })
+		if at < maxMatched {
+			top = slices.Insert(top, at, TextCount{text.Clip(strings.ToValidUTF8(t.Strings[id], "\ufffd"), 500), n})
+			top = top[:min(len(top), maxMatched)]
+		}
+	}
+	return distinct, top
+}

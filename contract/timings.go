@@ -1,0 +1,141 @@
+package contract
+
+import (
+	"bufio"
+	"context"
+	"encoding/csv"
+	"io"
+	"iter"
+	"strconv"
+	"strings"
+
+	"github.com/tracepact/tracepact/internal/text"
+	"github.com/tracepact/tracepact/trace"
+)
+
+// A Status says whether an instance was timed, or why not.
+type Status uint8
+
+// The statuses of an instance.
+const (
+	Timed       Status = iota
+	Skipped            // by skip_first or skip_last, its own or a parent's
+	Cut                // collection missed its start or end
+	OtherThread        // it ends on another thread
+	LostLaunch         // a kernel that it launched has no GPU record
+)
+
+func (s Status) String() string {
+	return [...]string{"timed", "skipped", "cut", "ends-on-other-thread", "launch-without-record"}[s]
+}
+
+// A Timing is one instance of a label. Unless Status is Timed, its
+// measurements are zero and mean nothing; so are those of the GPU where the
+// label's basis is BasisNone.
+type Timing struct {
+	Instance
+	// Range indexes the Ranges of the trace that was checked.
+	Range  int32
+	Status Status
+
+	CPUNS int64
+	// GPUStartNS and GPUSpanNS cover its operations, from the first start to
+	// the last end. GPUBusyNS is the length of their union.
+	GPUStartNS, GPUSpanNS, GPUBusyNS int64
+	// GPUOps is the sum of the four kinds.
+	GPUOps, Kernels, Memcpys, Memsets, Graphs int
+	Syncs                                     int
+	// OtherThreadOps were launched meanwhile by the process's other threads.
+	// They are part of GPUOps only under threads = "process".
+	OtherThreadOps int
+}
+
+// Index returns the index of the trace that was checked.
+func (r *Result) Index() *trace.Index { return r.index }
+
+// Timings yields each instance of the named label, in order of start. They are
+// computed on demand, so a check alone does not pay for them.
+func (r *Result) Timings(label string) iter.Seq[Timing] {
+	return func(yield func(Timing) bool) {
+		for _, l := range r.labels {
+			if l.Name == label {
+				l.timings(l.x.Busy(l.ranges, l.scope), yield)
+			}
+		}
+	}
+}
+
+func (l *label) timings(busy []int64, yield func(Timing) bool) {
+	p := l.probe()
+	for i, r := range l.ranges {
+		t := Timing{Instance: l.instance(i), Range: r, Status: l.status[i]}
+		if t.Status == Timed {
+			work, others := p.measure(r)
+			t.CPUNS, t.GPUStartNS, t.GPUSpanNS, t.GPUBusyNS = t.EndNS-t.StartNS, work.Start, work.End-work.Start, busy[i]
+			t.GPUOps, t.Syncs, t.OtherThreadOps = work.Ops(), int(work.Syncs), others
+			t.Kernels, t.Memcpys = int(work.ByKind[trace.Kernel]), int(work.ByKind[trace.Memcpy])
+			t.Memsets, t.Graphs = int(work.ByKind[trace.Memset]), int(work.ByKind[trace.Graph])
+		}
+		if !yield(t) {
+			return
+		}
+	}
+}
+
+const timingsHeader = "label,instance,status,pid,tid,start_ns,cpu_ns,gpu_span_ns,gpu_busy_ns,gpu_ops,other_thread_ops,kernels,memcpys,memsets,graphs,syncs\n"
+
+// WriteTimings writes timings.csv: a row for each instance of each label. What
+// was not measured is empty.
+func (r *Result) WriteTimings(ctx context.Context, w io.Writer) error {
+	// Busy is asked once for each scope, since its set-up is the costly part.
+	var asked [2][]int32
+	var busy [2][]int64
+	for _, l := range r.labels {
+		asked[l.scope] = append(asked[l.scope], l.ranges...)
+	}
+	for scope, ranges := range asked {
+		busy[scope] = r.index.Busy(ranges, trace.Scope(scope))
+	}
+	out := bufio.NewWriterSize(w, 1<<16)
+	_, err := out.WriteString(timingsHeader)
+	for _, l := range r.labels {
+		name := csvCell(l.Name)
+		l.timings(busy[l.scope], func(t Timing) bool {
+			if err == nil && t.Number%4096 == 0 {
+				err = ctx.Err()
+			}
+			if err == nil {
+				_, err = out.Write(t.appendRow(append(out.AvailableBuffer(), name...), l.blind))
+			}
+			return err == nil
+		})
+		busy[l.scope] = busy[l.scope][len(l.ranges):]
+	}
+	if err != nil {
+		return err
+	}
+	return out.Flush()
+}
+
+func csvCell(s string) string {
+	var b strings.Builder
+	_ = csv.NewWriter(&b).WriteAll([][]string{{text.Cell(s)}}) // a Builder does not fail
+	return strings.TrimSuffix(b.String(), "\n")
+}
+
+func (t *Timing) appendRow(row []byte, blind bool) []byte {
+	cells := func(measured bool, values ...int64) {
+		for _, v := range values {
+			if row = append(row, ','); measured {
+				row = strconv.AppendInt(row, v, 10)
+			}
+		}
+	}
+	cells(true, int64(t.Number))
+	row = append(append(row, ','), t.Status.String()...)
+	cells(true, t.PID, t.TID, t.StartNS)
+	cells(t.Status == Timed, t.CPUNS)
+	cells(t.Status == Timed && !blind, t.GPUSpanNS, t.GPUBusyNS, int64(t.GPUOps), int64(t.OtherThreadOps),
+		int64(t.Kernels), int64(t.Memcpys), int64(t.Memsets), int64(t.Graphs), int64(t.Syncs))
+	return append(row, '\n')
+}

@@ -1,0 +1,181 @@
+// Package tomlfile reads the TOML files that users write, strictly, with a
+// file name and a line in every error.
+package tomlfile
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"reflect"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+	"github.com/pelletier/go-toml/v2/unstable"
+
+	"github.com/tracepact/tracepact/internal/text"
+)
+
+// MaxBytes bounds the size of a file.
+const MaxBytes = 4 << 20
+
+// A File knows the line of each key. A key's path joins lower-case names and
+// array indexes with dots, as in "label.2.kernels.min".
+type File struct {
+	name     string
+	newlines []int
+	lines    map[string]int
+	faults   []error
+}
+
+// Decode fills the struct that v points to. A key that it lacks is an error.
+// Keys match its fields in any letter case.
+func Decode(name string, data []byte, v any) (*File, error) {
+	if len(data) > MaxBytes {
+		return nil, fmt.Errorf("%s: larger than the limit of %d MiB; check that this is the right file", name, MaxBytes>>20)
+	}
+	data, err := text.Decode(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w; save it as UTF-8", name, err)
+	}
+	var unknown *toml.StrictMissingError
+	var syntax *toml.DecodeError
+	switch err := toml.NewDecoder(bytes.NewReader(data)).DisallowUnknownFields().Decode(v); {
+	case errors.As(err, &unknown):
+		known := keysOf(reflect.TypeOf(v))
+		var faults []error
+		for _, e := range unknown.Errors[:min(len(unknown.Errors), 20)] {
+			line, _ := e.Position()
+			key := e.Key()[len(e.Key())-1]
+			advice := text.Suggest(key, known, "remove it")
+			if slices.Contains(known, key) {
+				advice = " here; move it to its own table, or above the first table if it is for the whole file"
+			}
+			faults = append(faults, fmt.Errorf("%s:%d: unknown key %s%s", name, line, text.Quote(key), advice))
+		}
+		return nil, errors.Join(faults...)
+	case errors.As(err, &syntax):
+		line, _ := syntax.Position()
+		return nil, fmt.Errorf("%s:%d: %s", name, line, explain(syntax))
+	case err != nil:
+		return nil, fmt.Errorf("%s: %s; correct the TOML", name, text.Terminal(err.Error()))
+	}
+	f := &File{name: name, lines: map[string]int{}}
+	f.locate(data)
+	return f, errors.Join(f.faults...)
+}
+
+var wrongType = regexp.MustCompile(`cannot decode TOML (.+) into struct field \S+ of type \*?(\S+)`)
+
+// explain rewords the library's messages that speak of Go types.
+func explain(e *toml.DecodeError) string {
+	message := text.Terminal(strings.TrimPrefix(e.Error(), "toml: "))
+	if m := wrongType.FindStringSubmatch(message); m != nil {
+		want, ok := map[string]string{"int": "a whole number", "string": "a text in quotes", "bool": "true or false"}[m[2]]
+		switch {
+		case strings.HasPrefix(m[2], "[]"):
+			want = "an array"
+		case !ok:
+			want = "a table, such as { max = 0 }"
+		}
+		return fmt.Sprintf("this value is a TOML %s; write %s", m[1], want)
+	}
+	if strings.Contains(message, "escape") {
+		return message + "; put a text with backslashes between single quotes"
+	}
+	return message + "; correct the TOML"
+}
+
+func keysOf(t reflect.Type) (keys []string) {
+	switch t.Kind() {
+	case reflect.Pointer, reflect.Slice:
+		return keysOf(t.Elem())
+	case reflect.Struct:
+		for field := range t.Fields() {
+			if key, _, _ := strings.Cut(field.Tag.Get("toml"), ","); key != "" {
+				keys = append(keys, key)
+			}
+			keys = append(keys, keysOf(field.Type)...)
+		}
+	}
+	return keys
+}
+
+// Line returns the line of a key or, if it was not written, of its table.
+func (f *File) Line(path string) int {
+	for path = strings.ToLower(path); ; {
+		if line, ok := f.lines[path]; ok {
+			return line
+		}
+		dot := strings.LastIndexByte(path, '.')
+		if dot < 0 {
+			return 1
+		}
+		path = path[:dot]
+	}
+}
+
+// Errorf returns an error that starts with the file and the line of a key.
+func (f *File) Errorf(path, format string, args ...any) error {
+	return fmt.Errorf("%s:%d: %s", f.name, f.Line(path), fmt.Sprintf(format, args...))
+}
+
+func (f *File) locate(data []byte) {
+	for i, b := range data {
+		if b == '\n' {
+			f.newlines = append(f.newlines, i)
+		}
+	}
+	var p unstable.Parser
+	p.Reset(data)
+	table, elements, spelling := "", map[string]int{}, map[string]string{}
+	for p.NextExpression() {
+		node := p.Expression()
+		if node.Kind == unstable.KeyValue {
+			f.locateValue(table, node)
+			continue
+		}
+		written, line := f.key(node)
+		table = strings.ToLower(written)
+		if node.Kind == unstable.ArrayTable {
+			// The library would start the array again, and so drop its elements.
+			if first, ok := spelling[table]; ok && first != written {
+				f.faults = append(f.faults, fmt.Errorf("%s:%d: [[%s]] is spelled [[%s]] above; spell them alike", f.name, line, text.Terminal(written), text.Terminal(first)))
+			}
+			spelling[table] = written
+			elements[table]++
+		}
+		if array, rest, nested := strings.Cut(table, "."); elements[array] > 0 {
+			if table = array + "." + strconv.Itoa(elements[array]-1); nested {
+				table += "." + rest
+			}
+		}
+		f.lines[table] = line
+		table += "."
+	}
+}
+
+func (f *File) locateValue(table string, pair *unstable.Node) {
+	written, line := f.key(pair)
+	path := table + strings.ToLower(written)
+	if first, ok := f.lines[path]; ok {
+		f.faults = append(f.faults, fmt.Errorf("%s:%d: %s is set at line %d too, in another letter case; keep one", f.name, line, text.Quote(written), first))
+	}
+	f.lines[path] = line
+	if value := pair.Value(); value.Kind == unstable.InlineTable && strings.Count(path, ".") < 8 {
+		for pairs := value.Children(); pairs.Next(); {
+			f.locateValue(path+".", pairs.Node())
+		}
+	}
+}
+
+func (f *File) key(node *unstable.Node) (path string, line int) {
+	var parts []string
+	for keys := node.Key(); keys.Next(); {
+		parts = append(parts, string(keys.Node().Data))
+		line, _ = slices.BinarySearch(f.newlines, int(keys.Node().Raw.Offset))
+	}
+	return strings.Join(parts, "."), line + 1
+}

@@ -1,0 +1,101 @@
+// Package schemas embeds a JSON Schema for each JSON document that tracepact
+// writes. Every write goes through [Marshal], which validates it.
+//
+// A schema is named by its file, less ".schema.json". Schemas allow keys that
+// they do not know, so that a later release can add some.
+package schemas
+
+import (
+	"bytes"
+	"cmp"
+	"embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/santhosh-tekuri/jsonschema/v5"
+)
+
+// FS holds the schema files.
+//
+//go:embed *.schema.json
+var FS embed.FS
+
+// A Fault is one way in which a document breaks a rule.
+type Fault struct {
+	// Pointer is the JSON pointer of the value at fault.
+	Pointer string `json:"pointer"`
+	Message string `json:"message"`
+}
+
+func (f Fault) Error() string { return cmp.Or(f.Pointer, "/") + ": " + f.Message }
+
+// compiled keeps each schema once it is compiled. They never change.
+var compiled sync.Map
+
+func compile(name string) (*jsonschema.Schema, error) {
+	if schema, ok := compiled.Load(name); ok {
+		return schema.(*jsonschema.Schema), nil
+	}
+	const base = "embed:///"
+	c := jsonschema.NewCompiler()
+	c.AssertFormat = true
+	c.LoadURL = func(url string) (io.ReadCloser, error) { return FS.Open(strings.TrimPrefix(url, base)) }
+	schema, err := c.Compile(base + name + ".schema.json")
+	if err == nil {
+		compiled.Store(name, schema)
+	}
+	return schema, err
+}
+
+// Validate returns every fault of a JSON document, in order of pointer. Its
+// error means that the document is not JSON, or that there is no such schema.
+func Validate(name string, data []byte) ([]Fault, error) {
+	schema, err := compile(name)
+	if err != nil {
+		return nil, err
+	}
+	var doc any
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber()
+	if err := decoder.Decode(&doc); err != nil {
+		return nil, err
+	}
+	var invalid *jsonschema.ValidationError
+	if err := schema.Validate(doc); !errors.As(err, &invalid) {
+		return nil, err
+	}
+	faults := leaves(invalid)
+	slices.SortFunc(faults, func(a, b Fault) int { return strings.Compare(a.Error(), b.Error()) })
+	return slices.Compact(faults), nil
+}
+
+func leaves(e *jsonschema.ValidationError) (faults []Fault) {
+	for _, cause := range e.Causes {
+		faults = append(faults, leaves(cause)...)
+	}
+	if len(faults) == 0 {
+		return []Fault{{e.InstanceLocation, e.Message}}
+	}
+	return faults
+}
+
+// Marshal returns v as indented JSON, after validating it.
+func Marshal(name string, v any) ([]byte, error) {
+	var buf bytes.Buffer
+	encoder := json.NewEncoder(&buf)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(v); err != nil {
+		return nil, err
+	}
+	faults, err := Validate(name, buf.Bytes())
+	if err == nil && len(faults) > 0 {
+		err = fmt.Errorf("this %s would break its schema, which is a bug in tracepact: %w", name, faults[0])
+	}
+	return buf.Bytes(), err
+}
