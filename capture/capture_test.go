@@ -1,0 +1,206 @@
+package capture_test
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/tracepact/tracepact/bundle"
+	"github.com/tracepact/tracepact/capture"
+	"github.com/tracepact/tracepact/contract"
+	"github.com/tracepact/tracepact/internal/testenv"
+	"github.com/tracepact/tracepact/manifest"
+	"github.com/tracepact/tracepact/nsys"
+)
+
+const threeWorks = "[[label]]\nname='work'\ncount=3\non='cpu'\n"
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+func options(t *testing.T, rules string) capture.Options {
+	return capture.Options{Contract: must(contract.Parse("c.toml", []byte(rules))), Output: filepath.Join(t.TempDir(), "bundle")}
+}
+
+func said(r *capture.Result) string {
+	s := fmt.Sprint(r.Manifest.Outcome.Message, r.Manifest.Outcome.Notes)
+	if r.Check != nil {
+		s += fmt.Sprint(r.Check.Ledger.Findings)
+	}
+	return s
+}
+
+// These run at once, which also shows that captures do not disturb each other.
+func TestOutcomes(t *testing.T) {
+	app := testenv.App(t)
+	for _, c := range []struct {
+		name, script, flags, rules string
+		want                       manifest.OutcomeCode
+		says                       string
+	}{
+		{name: "each kind of range", script: "push work pop start work end registered work pop", want: manifest.ContractHolds},
+		{name: "a domain", script: "domain D ranges work 3", rules: threeWorks + "domain='D'", want: manifest.ContractHolds},
+		{name: "another domain", script: "domain D ranges work 3", want: manifest.ContractBroken, says: "has it in domain `D`"},
+		{name: "exit status", script: "ranges work 3 exit 7", want: manifest.CommandFailed, says: "exit status 7"},
+		{name: "abort", script: "ranges work 3 abort", want: manifest.CommandFailed, says: "signal: aborted"},
+		{name: "lost events", script: "ranges work 10000 _exit", rules: "[[label]]\nname='work'\ncount=10000\non='cpu'", want: manifest.ContractBroken, says: "may have lost NVTX events"},
+		{name: "all events lost", script: "ranges work 3 _exit", want: manifest.ContractBroken, says: "_exit"},
+		{name: "unclosed push", script: "ranges work 2 push work", want: manifest.ContractBroken, says: "cut-range"},
+		{name: "ends elsewhere", script: "ranges work 2 start work end-elsewhere", want: manifest.ContractBroken, says: "ends-on-other-thread"},
+		{name: "CUDA not traced", script: "ranges work 3", flags: "-t nvtx", want: manifest.ContractBroken, says: "cuda-not-traced"},
+		{name: "untraced fork", script: "fork ranges work 3", rules: "processes=2\n" + threeWorks, want: manifest.ContractBroken, says: "--trace-fork-before-exec"},
+		{name: "traced fork", script: "fork ranges work 3", flags: "--trace-fork-before-exec=true", rules: "processes=2\n" + threeWorks + "per='process'", want: manifest.ContractHolds},
+		{name: "capture range", script: "ranges work 5 push roi sleep 20 ranges work 3 sleep 20 pop sleep 500 ranges work 5", flags: "--capture-range=nvtx -p roi", want: manifest.ContractHolds},
+		{name: "range never fires", script: "ranges work 3", flags: "--capture-range=nvtx -p roi", want: manifest.RangeNeverFired, says: "`roi`"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			t.Parallel()
+			if c.rules == "" {
+				c.rules = threeWorks
+			}
+			command := capture.Command{Argv: append([]string{app}, strings.Fields(c.script)...), NsysFlags: strings.Fields(c.flags)}
+			r := must(capture.Run(t.Context(), command, options(t, c.rules)))
+			m := must(bundle.Open(r.Dir)).Manifest
+			if m.Outcome.Code != c.want || m.Status != c.want.Status() || !strings.Contains(said(r), c.says) {
+				t.Errorf("got %s, %s: %s\nwant %s with %q", m.Status, m.Outcome.Code, said(r), c.want, c.says)
+			}
+		})
+	}
+}
+
+func TestManifestIsTruthful(t *testing.T) {
+	t.Parallel()
+	app, source := testenv.App(t), t.TempDir()
+	git := func(args ...string) string {
+		return strings.TrimSpace(string(must(exec.Command("git", append([]string{"-C", source, "-c", "user.name=t", "-c", "user.email=t@example.com"}, args...)...).Output())))
+	}
+	git("init")
+	git("commit", "--allow-empty", "-m", "first")
+	if err := os.WriteFile(filepath.Join(source, "new.c"), nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	argv := []string{app, "ranges", "work", "3", "say", `it's "50%", $x`, "say", ""}
+	opts := options(t, threeWorks)
+	opts.CorrelationID = "job=7,é"
+	r := must(capture.Run(t.Context(), capture.Command{Argv: argv, Sources: map[string]string{"app": source}}, opts))
+	m := r.Manifest
+	if want := git("rev-parse", "HEAD") + "-dirty"; m.SourceRevisions["app"] != want || m.SourceDiffs["app"] == "" {
+		t.Errorf("revisions %v %v, want %s", m.SourceRevisions, m.SourceDiffs, want)
+	}
+	info := must(nsys.Open(t.Context(), r.Dir, nsys.Options{})).Info
+	for key, want := range m.Tags() {
+		if info.Tags[key] != want || want == "" {
+			t.Errorf("tag %s is %q in the trace and %q in the manifest", key, info.Tags[key], want)
+		}
+	}
+	if !slices.Equal(info.Command, argv) || info.SessionUUID != m.SessionUUID {
+		t.Errorf("the trace has command %q and session %s", info.Command, info.SessionUUID)
+	}
+	pasted := strings.Split(string(must(exec.Command("sh", "-c", `printf '%s\0' `+m.Commands[0]).Output())), "\x00")
+	if got := pasted[len(pasted)-1-len(argv) : len(pasted)-1]; !slices.Equal(got, argv) {
+		t.Errorf("pasted into a shell, the command is %q", got)
+	}
+	if (len(m.Hardware.Devices) == 0) == (m.Hardware.NoDevicesReason == "") {
+		t.Errorf("hardware %+v has neither devices nor a reason", m.Hardware)
+	}
+	if entries := must(os.ReadDir(r.Dir)); len(entries) != len(m.Artifacts)+1 || len(entries) != 8 {
+		t.Errorf("the folder has %v, and the manifest %v", entries, m.Artifacts)
+	}
+	for _, a := range m.Artifacts {
+		sum, size, _ := bundle.HashFile(t.Context(), r.Path(a.Path))
+		if mode := must(os.Stat(r.Path(a.Path))).Mode() | must(os.Stat(r.Dir)).Mode(); sum != a.SHA256 || size != a.SizeBytes || mode&0o077 != 0 {
+			t.Errorf("%s: hash %s, size %d, mode %v", a.Path, sum, size, mode)
+		}
+	}
+}
+
+func assertGone(t *testing.T, pidFile string, want int) {
+	t.Helper()
+	pids := strings.Fields(string(must(os.ReadFile(pidFile))))
+	if len(pids) != want {
+		t.Errorf("the command noted processes %v, want %d", pids, want)
+	}
+	for _, pid := range pids {
+		if syscall.Kill(must(strconv.Atoi(pid)), 0) == nil {
+			t.Errorf("process %s is still there", pid)
+		}
+	}
+}
+
+func TestNothingOutlivesARun(t *testing.T) {
+	app := testenv.App(t)
+	for _, want := range []manifest.OutcomeCode{manifest.TimedOut, manifest.Interrupted, manifest.ContractHolds} {
+		t.Run(string(want), func(t *testing.T) {
+			t.Parallel()
+			dir := t.TempDir()
+			c := capture.Command{Dir: dir, Argv: strings.Fields(app + " ignore-signals ranges work 3 daemon pids pid pids touch ready")}
+			ctx, cancel := context.WithCancel(t.Context())
+			defer cancel()
+			if want != manifest.ContractHolds {
+				c.Argv = append(c.Argv, "sleep", "100000")
+			}
+			if want == manifest.TimedOut {
+				c.Timeout = 15 * time.Second
+			}
+			go func() {
+				for want == manifest.Interrupted && ctx.Err() == nil {
+					if _, err := os.Stat(filepath.Join(dir, "ready")); err == nil {
+						cancel()
+					}
+					time.Sleep(20 * time.Millisecond)
+				}
+			}()
+			r := must(capture.Run(ctx, c, options(t, threeWorks)))
+			if r.Manifest.Outcome.Code != want {
+				t.Fatalf("got %s", said(r))
+			}
+			assertGone(t, filepath.Join(dir, "pids"), 2)
+			if tr := must(nsys.Open(t.Context(), r.Path(bundle.ReportFile), nsys.Options{})); tr.Ranges.Len() != 3 {
+				t.Errorf("the evidence holds %d ranges, want 3", tr.Ranges.Len())
+			}
+			if want == manifest.ContractHolds && !strings.Contains(said(r), "killed 1 process that outlived") {
+				t.Errorf("the daemon is not mentioned: %s", said(r))
+			}
+		})
+	}
+}
+
+func TestIsolationKeepsOtherVariablesOut(t *testing.T) {
+	testenv.Namespaces(t)
+	t.Setenv("PLANTED_BY_TEST", "planted-value")
+	t.Setenv("WANTED", "wanted-value")
+	c := capture.Command{Argv: []string{testenv.App(t), "ranges", "work", "3"}, Isolate: true, Env: []string{"WANTED"}}
+	r := must(capture.Run(t.Context(), c, options(t, threeWorks)))
+	export := string(must(os.ReadFile(r.Path(bundle.ExportFile))))
+	if r.Manifest.Status != manifest.Passed || strings.Contains(export, "planted-value") || !strings.Contains(export, "wanted-value") {
+		t.Errorf("status %s; the trace should hold the named variable and no other", r.Manifest.Status)
+	}
+}
+
+func TestImportClaimsOnlyWhatTheTraceShows(t *testing.T) {
+	t.Parallel()
+	testenv.Nsys(t)
+	for file, want := range map[string]string{
+		"nccl-init-memops-only-rtx3090.nsys-rep": "unknown 8 true",
+		"cupy-power-iteration-t4.sqlite.gz":      "2025.3.1.90 1 true",
+		"no-metadata-rtx6000-2021.sqlite.gz":     "unknown 1 false",
+	} {
+		m := must(capture.Import(t.Context(), testenv.Shared(t, "traces", file), options(t, threeWorks))).Manifest
+		got := fmt.Sprint(m.Tool.Version, " ", len(m.Hardware.Devices), m.Run.StartedAt != nil)
+		if got != want || m.Origin != manifest.Imported || m.Status != manifest.Failed || m.Outcome.ExitStatus != nil {
+			t.Errorf("%s: version, GPUs and start are %s, want %s; %s, %s", file, got, want, m.Origin, m.Status)
+		}
+	}
+}

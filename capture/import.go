@@ -1,0 +1,124 @@
+package capture
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"al.essio.dev/pkg/shellescape"
+	"github.com/google/uuid"
+
+	"github.com/tracepact/tracepact/bundle"
+	"github.com/tracepact/tracepact/internal/safefile"
+	"github.com/tracepact/tracepact/internal/text"
+	"github.com/tracepact/tracepact/manifest"
+	"github.com/tracepact/tracepact/nsys"
+	"github.com/tracepact/tracepact/trace"
+)
+
+// Import makes a bundle of the trace at path, claiming nothing that the trace
+// does not show: not this machine's GPUs, time or nsys, and no exit status.
+func Import(ctx context.Context, path string, opts Options) (result *Result, err error) {
+	m, err := newManifest(manifest.Imported, opts)
+	if err != nil {
+		return nil, err
+	}
+	src, err := nsys.Identify(path)
+	if err != nil {
+		return nil, err
+	}
+	if old, err := bundle.Open(path); err == nil && !old.Manifest.Outcome.RanWhole() {
+		return nil, fmt.Errorf("%s: %s, and a new bundle would hide that; capture it again", path, text.Terminal(old.Manifest.Outcome.Message))
+	}
+	draft, err := bundle.Begin(opts.Output, opts.Force, append([]string{path}, opts.Inputs...)...)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, draft.Discard()) }()
+
+	read := nsys.Options{Nsys: opts.Nsys, Progress: opts.Progress}
+	if err := src.WriteExport(ctx, draft.Path(bundle.ExportFile), read); err != nil {
+		return nil, err
+	}
+	t, err := src.Read(ctx, draft.Path(bundle.ExportFile), read)
+	if err == nil {
+		err = describeTrace(m, &t.Info, src.Format)
+	}
+	if err == nil && src.Format == nsys.Recorded {
+		err = copyInto(ctx, draft, bundle.ReportFile, src.Path)
+	}
+	if err == nil {
+		err = draft.WriteBytes(bundle.ContractFile, opts.Contract.Source())
+	}
+	if err != nil {
+		return nil, err
+	}
+	check, err := checkInto(ctx, draft, opts.Contract, t)
+	if err != nil {
+		return nil, err
+	}
+	m.Outcome = verdict(check)
+	return seal(ctx, draft, m, check)
+}
+
+func copyInto(ctx context.Context, draft *bundle.Draft, name, path string) error {
+	f, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	return draft.Write(name, func(w io.Writer) error {
+		_, err := safefile.Copy(ctx, w, f)
+		return err
+	})
+}
+
+func describeTrace(m *manifest.Manifest, info *trace.Info, format nsys.Format) error {
+	if info.Tags[manifest.TagGenerated] != "" {
+		m.Origin = manifest.Generated
+	}
+	for tag, id := range map[string]*string{manifest.TagRunID: &m.Run.ID, manifest.TagCorrelationID: &m.Correlation.ID} {
+		recorded := info.Tags[tag]
+		if recorded != "" && *id != "" && recorded != *id {
+			return fmt.Errorf("the trace records the %s %s, not %s; leave that flag out", strings.ReplaceAll(tag, "_", " "), text.Quote(recorded), text.Quote(*id))
+		}
+		*id = cmp.Or(*id, recorded, info.SessionUUID, uuid.NewString())
+	}
+	if !info.StartedAt.IsZero() {
+		m.Run.StartedAt = &info.StartedAt
+	}
+	// An export made here names our nsys, which says nothing of the recorder.
+	switch recorder := info.Tags[manifest.TagToolVersion]; {
+	case recorder != "":
+		m.Tool.Version, m.Tool.VersionFrom = recorder, "program"
+	case format != nsys.Recorded && info.ExporterVersion != "":
+		m.Tool.Version, m.Tool.VersionFrom = info.ExporterVersion, "export"
+	default:
+		m.Tool.Version, m.Tool.VersionFrom = "unknown", "none"
+	}
+	if len(info.Command) > 0 {
+		m.Commands = []string{shellescape.QuoteCommand(info.Command)}
+		m.Program = manifest.Program{Argv: info.Command, SHA256: info.Tags[manifest.TagProgram]}
+	}
+	for tag, into := range map[string]*map[string]string{manifest.TagRevisions: &m.SourceRevisions, manifest.TagDiffs: &m.SourceDiffs} {
+		if err := json.Unmarshal([]byte(cmp.Or(info.Tags[tag], "{}")), into); err != nil {
+			return fmt.Errorf("the trace's record of its %s is damaged: %w", tag, err)
+		}
+	}
+	m.SessionUUID = info.SessionUUID
+	m.Hardware = manifest.Hardware{Host: info.Host, Devices: []manifest.Device{}}
+	for _, d := range info.Devices {
+		m.Hardware.Devices = append(m.Hardware.Devices, manifest.Device{
+			Name: d.Name, UUID: d.UUID, MemoryBytes: d.MemoryBytes, ComputeCapability: d.ComputeCapability, DriverVersion: info.DriverVersion,
+		})
+	}
+	if len(info.Devices) == 0 {
+		m.Hardware.NoDevicesReason = "the trace names no GPU"
+	}
+	return nil
+}

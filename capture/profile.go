@@ -1,0 +1,139 @@
+package capture
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"al.essio.dev/pkg/shellescape"
+	"github.com/google/uuid"
+
+	"github.com/tracepact/tracepact/bundle"
+	"github.com/tracepact/tracepact/contract"
+	"github.com/tracepact/tracepact/internal/supervise"
+	"github.com/tracepact/tracepact/manifest"
+	"github.com/tracepact/tracepact/nsys"
+)
+
+// stopGrace is how long nsys may take to save the trace of a run that is stopped.
+const stopGrace = 2 * time.Minute
+
+// profile runs nsys, which writes its trace into the draft, and records in m
+// how it was run.
+func profile(ctx context.Context, program *nsys.Program, c Command, m *manifest.Manifest, held *contract.Contract, draft *bundle.Draft) (*run, error) {
+	// Runs in separate PID namespaces that share a TMPDIR get each other's events.
+	tmpdir, err := os.MkdirTemp("", "tracepact-")
+	if err == nil {
+		tmpdir, err = filepath.Abs(tmpdir)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%w; point $TMPDIR at a folder that you may write to", err)
+	}
+	defer os.RemoveAll(tmpdir)
+	env, err := c.environment(m)
+	if err != nil {
+		return nil, err
+	}
+	p := nsys.Profile{
+		Output: draft.Path(bundle.ReportFile), Session: "tracepact-" + uuid.NewString()[:8],
+		Flags: c.NsysFlags, Tags: m.Tags(), Command: c.Argv,
+	}
+	p.Tags[manifest.TagContract] = fmt.Sprintf("%x", sha256.Sum256(held.Source()))
+	// The command keeps its own TMPDIR: ours is removed with all that is in it.
+	if own := cmp.Or(env["TMPDIR"], "/tmp"); !strings.Contains(own, ",") {
+		p.Env = []string{"TMPDIR=" + own}
+	}
+	env["TMPDIR"] = tmpdir
+	delete(env, "DEBUGINFOD_URLS")
+	argv, err := program.ProfileCommand(p)
+	if err != nil {
+		return nil, err
+	}
+
+	r := &run{timeout: c.Timeout, flags: p}
+	command := supervise.Command{
+		Argv: argv, Dir: c.Dir, Isolate: c.Isolate, Stdin: c.Stdin,
+		Stop: program.StopCommand(p.Session), StopGrace: stopGrace, Scratch: []string{tmpdir, draft.Dir()},
+	}
+	for name, value := range env {
+		command.Env = append(command.Env, name+"="+value)
+	}
+	slices.Sort(command.Env)
+	limited := ctx
+	if c.Timeout > 0 {
+		var cancel context.CancelFunc
+		limited, cancel = context.WithTimeout(ctx, c.Timeout)
+		defer cancel()
+	}
+	started := time.Now().UTC().Truncate(time.Millisecond)
+	m.Run.StartedAt, m.Commands = &started, append(m.Commands, shellescape.QuoteCommand(argv))
+	out := newOutput(c.Echo)
+	err = draft.Write(bundle.StdoutFile, func(stdout io.Writer) error {
+		return draft.Write(bundle.StderrFile, func(stderr io.Writer) (err error) {
+			command.Stdout, command.Stderr = io.MultiWriter(stdout, &out.stdout), io.MultiWriter(stderr, &out.stderr)
+			r.Result, err = supervise.Run(limited, command)
+			return err
+		})
+	})
+	r.lastWords = out.finish()
+	if err != nil {
+		return nil, err
+	}
+	if r.ExitStatus != 0 && !r.Stopped && !exists(filepath.Join(tmpdir, "nvidia")) && !exists(p.Output) {
+		return nil, fmt.Errorf("nsys did not start (exit status %d): %s; flags that tracepact does not know go to nsys, so check their spelling", r.ExitStatus, r.lastWords)
+	}
+	r.rawStream, err = keepRawStream(draft, tmpdir)
+	return r, err
+}
+
+// rawStreamFile is all that an nsys without its importer writes.
+const rawStreamFile = "trace.qdstrm"
+
+func keepRawStream(draft *bundle.Draft, tmpdir string) (bool, error) {
+	entries, err := os.ReadDir(tmpdir)
+	if err != nil || exists(draft.Path(bundle.ReportFile)) {
+		return false, err
+	}
+	for _, entry := range entries {
+		if filepath.Ext(entry.Name()) == ".qdstrm" && !exists(draft.Path(rawStreamFile)) {
+			err = errors.Join(err, copyInto(context.Background(), draft, rawStreamFile, filepath.Join(tmpdir, entry.Name())))
+		}
+	}
+	return exists(draft.Path(rawStreamFile)), err
+}
+
+// environment returns the command's variables, and records their names if it is isolated.
+func (c *Command) environment(m *manifest.Manifest) (map[string]string, error) {
+	env := map[string]string{}
+	if c.Isolate {
+		m.Isolation = &manifest.Isolation{Variables: []string{}}
+	} else {
+		for _, pair := range os.Environ() {
+			// An outer capture's tags are not this run's.
+			if name, value, _ := strings.Cut(pair, "="); !nsys.IsTag(name) {
+				env[name] = value
+			}
+		}
+	}
+	for _, pair := range c.Env {
+		name, value, given := strings.Cut(pair, "=")
+		if !given {
+			value, given = os.LookupEnv(name)
+		}
+		if !given || name == "" {
+			return nil, fmt.Errorf("the variable %q is not set; set it, or write --env NAME=VALUE", name)
+		}
+		if env[name] = value; c.Isolate {
+			m.Isolation.Variables = append(m.Isolation.Variables, name)
+		}
+	}
+	return env, nil
+}

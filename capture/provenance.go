@@ -1,0 +1,93 @@
+package capture
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/google/uuid"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tracepact/tracepact/bundle"
+	"github.com/tracepact/tracepact/internal/hardware"
+	"github.com/tracepact/tracepact/internal/revision"
+	"github.com/tracepact/tracepact/manifest"
+	"github.com/tracepact/tracepact/nsys"
+)
+
+// describeRun gathers all that is known before the command starts, so that
+// none of it disturbs the measurement.
+func describeRun(ctx context.Context, program *nsys.Program, c *Command, opts Options) (*manifest.Manifest, error) {
+	m, err := newManifest(manifest.Captured, opts)
+	if err != nil {
+		return nil, err
+	}
+	path, err := c.resolve()
+	if err != nil {
+		return nil, err
+	}
+	m.Run.ID, m.Correlation.ID = cmp.Or(m.Run.ID, uuid.NewString()), cmp.Or(m.Correlation.ID, uuid.NewString())
+	m.Program.Argv, m.Tool.VersionFrom = c.Argv, "program"
+
+	var g errgroup.Group
+	g.Go(func() (err error) {
+		m.Tool.Version, err = program.Version(ctx)
+		return err
+	})
+	g.Go(func() error {
+		m.Hardware = hardware.Inventory()
+		m.Program.SHA256, _, _ = bundle.HashFile(ctx, path) // a program can be runnable but unreadable
+		return nil
+	})
+	g.Go(func() error { return describeSources(ctx, m, c.Sources) })
+	return m, g.Wait()
+}
+
+func describeSources(ctx context.Context, m *manifest.Manifest, sources map[string]string) error {
+	m.SourceDiffs = map[string]string{}
+	for name, dir := range sources {
+		r, err := revision.Of(ctx, dir)
+		if err := errors.Join(err, checkID("source name", name)); err != nil {
+			return fmt.Errorf("source %s: %w; correct --source", name, err)
+		}
+		if m.SourceRevisions[name] = r.String(); r.DiffSHA256 != "" {
+			m.SourceDiffs[name] = r.DiffSHA256
+		}
+	}
+	return nil
+}
+
+// resolve returns the file that the command names. It spells that out in Argv
+// where nsys would find another: nsys looks in the working folder too, and the
+// command's PATH may not be ours.
+func (c *Command) resolve() (string, error) {
+	if len(c.Argv) == 0 {
+		return "", errors.New("there is no command to capture; put it after --")
+	}
+	name := c.Argv[0]
+	local, err := filepath.Abs(filepath.Join(c.Dir, name))
+	if err != nil {
+		return "", err
+	}
+	bare, path := !strings.Contains(name, "/"), name
+	if !bare && !filepath.IsAbs(name) {
+		path = local
+	}
+	if path, err = exec.LookPath(path); err != nil {
+		advice := "check its name, and that it is executable"
+		if bare && exists(local) {
+			advice = "for the one in this folder, write ./" + name
+		}
+		return "", fmt.Errorf("cannot run %s: %w; %s", name, errors.Unwrap(err), advice)
+	}
+	ownPath := slices.ContainsFunc(c.Env, func(pair string) bool { return strings.HasPrefix(pair, "PATH=") })
+	if bare && (c.Isolate || ownPath || exists(local)) {
+		c.Argv = slices.Concat([]string{path}, c.Argv[1:])
+	}
+	return path, nil
+}

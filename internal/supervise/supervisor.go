@@ -1,0 +1,142 @@
+package supervise
+
+import (
+	"bytes"
+	"encoding/gob"
+	"errors"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strconv"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// marker is the argument that turns any program that links this package into
+// a supervisor, so that library users need no second executable.
+const marker = "--tracepact-supervisor"
+
+// The descriptors that a supervisor inherits.
+const ordersFD, verdictFD = 3, 4
+
+func init() {
+	if len(os.Args) != 2 || os.Args[1] != marker {
+		return
+	}
+	syscall.CloseOnExec(ordersFD)
+	syscall.CloseOnExec(verdictFD)
+	receive := gob.NewDecoder(os.NewFile(ordersFD, "orders"))
+	var o orders
+	if receive.Decode(&o) != nil {
+		os.Exit(2)
+	}
+	v := watch(o, receive)
+	if gob.NewEncoder(os.NewFile(verdictFD, "verdict")).Encode(v) != nil {
+		for _, dir := range o.Scratch {
+			_ = os.RemoveAll(dir) // nobody is left to tell
+		}
+	}
+	syscall.Exit(0)
+}
+
+func watch(o orders, receive *gob.Decoder) (v verdict) {
+	// A scheduler may signal every process of a job. Ours decides what follows.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+	exits := make(chan os.Signal, 1)
+	signal.Notify(exits, syscall.SIGCHLD)
+	stop := make(chan bool)
+	go func() {
+		for asked := false; receive.Decode(&asked) == nil; {
+			stop <- true
+		}
+		close(stop)
+	}()
+
+	err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+	attr := &syscall.ProcAttr{Dir: o.Dir, Env: os.Environ(), Files: []uintptr{0, 1, 2}}
+	command, stopper := 0, 0
+	if err == nil {
+		command, err = syscall.ForkExec(o.Path, o.Argv, attr)
+	}
+	if err != nil {
+		return verdict{Error: err.Error()}
+	}
+	defer func() { v.Killed = killDescendants() }()
+
+	var grace <-chan time.Time
+	for {
+		select {
+		case _, parentLives := <-stop:
+			v.Stopped = true
+			if !parentLives || len(o.Stop) == 0 {
+				return v
+			}
+			grace = time.After(o.StopGrace)
+			if stopper, err = syscall.ForkExec(o.Stop[0], o.Stop, attr); err != nil {
+				return v
+			}
+		case <-grace:
+			return v
+		case <-exits:
+			for {
+				var status syscall.WaitStatus
+				pid, _ := syscall.Wait4(-1, &status, syscall.WNOHANG, nil)
+				if pid <= 0 {
+					break
+				}
+				if pid == command {
+					if v.ExitStatus = status.ExitStatus(); status.Signaled() {
+						v.ExitStatus = 128 + int(status.Signal())
+					}
+				}
+				if pid == stopper || pid == command && stopper == 0 {
+					return v
+				}
+			}
+		}
+	}
+}
+
+// killDescendants kills this process's children until it has none; their own
+// children come to it as each dies. Only a child that has not been waited for
+// is signalled, so its id cannot have passed to a stranger.
+func killDescendants() (names []string) {
+	seen := map[int]bool{}
+	for deadline := time.Now().Add(30 * time.Second); time.Now().Before(deadline); {
+		pid, err := syscall.Wait4(-1, nil, syscall.WNOHANG, nil)
+		if errors.Is(err, syscall.ECHILD) {
+			break
+		}
+		if pid > 0 {
+			continue
+		}
+		for pid, name := range children() {
+			if syscall.Kill(pid, syscall.SIGKILL) == nil && !seen[pid] {
+				seen[pid], names = true, append(names, name)
+			}
+		}
+		time.Sleep(2 * time.Millisecond)
+	}
+	return names
+}
+
+func children() map[int]string {
+	found, self := map[int]string{}, strconv.Itoa(os.Getpid())
+	stats, _ := filepath.Glob("/proc/[0-9]*/stat")
+	for _, path := range stats {
+		// "pid (name) state ppid …", where the name may hold anything.
+		stat, _ := os.ReadFile(path)
+		open, end := bytes.IndexByte(stat, '('), bytes.LastIndexByte(stat, ')')
+		if open < 1 || end < open {
+			continue
+		}
+		if fields := bytes.Fields(stat[end+1:]); len(fields) > 1 && string(fields[1]) == self {
+			if pid, err := strconv.Atoi(string(stat[:open-1])); err == nil {
+				found[pid] = string(stat[open+1 : end])
+			}
+		}
+	}
+	return found
+}

@@ -1,0 +1,49 @@
+package manifest
+
+import (
+	"fmt"
+	"io/fs"
+	"strings"
+
+	"github.com/tracepact/tracepact/internal/text"
+	"github.com/tracepact/tracepact/schemas"
+)
+
+// Faults returns what a schema cannot catch: label lists that do not split the
+// required labels, and paths that are unsafe or repeated.
+func (m *Manifest) Faults() (faults []schemas.Fault) {
+	fault := func(key string, i int, suffix, value, problem string) {
+		faults = append(faults, schemas.Fault{Pointer: fmt.Sprintf("/%s/%d%s", key, i, suffix), Message: text.Quote(value) + " " + problem})
+	}
+	required, placed := map[string]bool{}, map[string]bool{}
+	for _, label := range m.RequiredLabels {
+		required[label] = true
+	}
+	place := func(key string, labels []string) {
+		for i, label := range labels {
+			if !required[label] {
+				fault(key, i, "", label, "is not a required label")
+			} else if placed[label] {
+				fault(key, i, "", label, "is listed twice among the GPU and CPU labels")
+			}
+			placed[label] = true
+		}
+	}
+	place("gpu_expected_semantic_labels", m.GPUExpectedLabels)
+	place("cpu_only_semantic_labels", m.CPUOnlyLabels)
+	for i, label := range m.RequiredLabels {
+		if !placed[label] {
+			fault("required_semantic_labels", i, "", label, "is in neither the GPU nor the CPU list")
+		}
+	}
+	listed := map[string]bool{}
+	for i, a := range m.Artifacts {
+		if !fs.ValidPath(a.Path) || a.Path == "." || strings.ContainsAny(a.Path, "\\:\x00") {
+			fault("artifacts", i, "/path", a.Path, "is not a plain relative path inside the bundle")
+		} else if listed[a.Path] {
+			fault("artifacts", i, "/path", a.Path, "is listed twice")
+		}
+		listed[a.Path] = true
+	}
+	return faults
+}
