@@ -1,0 +1,91 @@
+package main
+
+import (
+	"errors"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/tracepact/tracepact/capture"
+)
+
+func init() { verbs = append(verbs, newCapture) }
+
+func newCapture() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "capture -c CONTRACT -o BUNDLE [flags] [nsys flags] -- COMMAND…",
+		Short: "Run a command under nsys, check its trace and seal the bundle",
+		Long: `Capture runs a command under nsys profile, checks the trace against a contract, and
+writes a bundle. Flags that it does not know go to nsys; there -c and -o are
+tracepact's own, so write --capture-range in full.
+
+Traces hold environment variables and arguments, other processes' too. Bundles are
+readable by their owner only; use --isolate for one that others will see.`,
+		Example: `  tracepact capture -c contract.toml -o run1 --source app=. -- ./train --steps 10
+  tracepact capture -c contract.toml -o run2 --capture-range=nvtx --nvtx-capture=epoch -- python train.py`,
+		DisableFlagParsing:    true,
+		DisableFlagsInUseLine: true,
+	}
+	seal := addSealFlags(cmd)
+	c := capture.Command{Sources: sources{}, Stdin: os.Stdin}
+	f := cmd.Flags()
+	f.Var(sources(c.Sources), "source", "record the commit of a git checkout; repeatable")
+	f.DurationVar(&c.Timeout, "timeout", 0, "stop the run after this long, such as 90s or 10m")
+	f.BoolVar(&c.Isolate, "isolate", false, "run in a private PID namespace, with only the variables of --env (can break MPI)")
+	f.StringArrayVar(&c.Env, "env", nil, "give the command a variable, as `NAME[=VALUE]`; repeatable")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		f.AddFlagSet(cmd.InheritedFlags())
+		var own []string
+		own, c.NsysFlags, c.Argv = splitArgs(f, args)
+		if err := f.Parse(own); err != nil {
+			return usageError(cmd, err)
+		}
+		if f.Changed("help") {
+			return cmd.Help()
+		}
+		cmd.DisableFlagParsing = false // or cobra skips the next check
+		if err := cmd.ValidateRequiredFlags(); err != nil {
+			return usageError(cmd, err)
+		}
+		if c.Timeout < 0 {
+			return usageError(cmd, errors.New("--timeout is negative"))
+		}
+		opts, err := seal.options(cmd)
+		if err != nil {
+			return err
+		}
+		c.Echo = cmd.ErrOrStderr()
+		result, err := capture.Run(cmd.Context(), c, opts)
+		return seal.print(cmd, result, err)
+	}
+	return cmd
+}
+
+// splitArgs sorts a command line into our flags, those for nsys, and the command.
+func splitArgs(known *pflag.FlagSet, args []string) (own, other, command []string) {
+	for i := 0; i < len(args); i++ {
+		arg := args[i]
+		if arg == "--" {
+			return own, other, args[i+1:]
+		}
+		var flag *pflag.Flag
+		name, _, joined := strings.Cut(arg, "=")
+		if long, ok := strings.CutPrefix(name, "--"); ok {
+			flag = known.Lookup(long)
+		} else if len(arg) >= 2 && arg[0] == '-' {
+			flag, joined = known.ShorthandLookup(arg[1:2]), len(arg) > 2
+		}
+		if flag == nil {
+			other = append(other, arg)
+			continue
+		}
+		own = append(own, arg)
+		if !joined && flag.NoOptDefVal == "" && i+1 < len(args) {
+			i++
+			own = append(own, args[i])
+		}
+	}
+	return own, other, nil
+}

@@ -1,0 +1,45 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/tracepact/tracepact/bundle"
+	"github.com/tracepact/tracepact/contract"
+	"github.com/tracepact/tracepact/internal/report"
+)
+
+func init() { verbs = append(verbs, newCheck) }
+
+func newCheck() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "check -c CONTRACT TRACE",
+		Short:   "Check a trace against a contract",
+		Example: "  tracepact check -c contract.toml report.nsys-rep",
+		Args:    operands("TRACE"),
+	}
+	contractPath := cmd.Flags().StringP("contract", "c", "", "the contract, a TOML `file`")
+	format := formatFlag(cmd, "text", "json")
+	required(cmd, "contract")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		c, err := contract.Load(*contractPath)
+		if err != nil {
+			return err
+		}
+		t, err := readTrace(cmd, args[0], false)
+		if err != nil {
+			return err
+		}
+		result, err := contract.Check(cmd.Context(), c, t)
+		if err != nil {
+			return err
+		}
+		if b, err := bundle.Open(args[0]); err == nil && !b.Manifest.Outcome.RanWhole() {
+			warn(cmd, "this checks the trace alone; its bundle is %s: %s", b.Manifest.Status, b.Manifest.Outcome.Message)
+		}
+		if *format == "json" {
+			return conclude(printJSON(cmd, "ledger", result.Ledger), result.Ledger.OK)
+		}
+		return conclude(printText(cmd, func(t *report.Terminal) { t.Check(&result.Ledger) }), result.Ledger.OK)
+	}
+	return cmd
+}

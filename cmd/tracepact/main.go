@@ -1,0 +1,73 @@
+// Command tracepact captures Nsight Systems traces, proves that they hold the
+// NVTX labels that a contract names, and seals them so that anyone can check.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tracepact/tracepact/internal/text"
+	"github.com/tracepact/tracepact/internal/version"
+)
+
+// A verb returns one of these once it has printed a result that is no pass.
+// Any other error is printed, and exits 2.
+var (
+	errFailed    = errors.New("a check failed")              // exits 1
+	errUnchecked = errors.New("the check could not be made") // exits 2
+)
+
+// verbs holds the constructors that the verbs' files register.
+var verbs []func() *cobra.Command
+
+func main() { os.Exit(run()) }
+
+func run() int {
+	ctx, restore := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer restore()
+	// The first Ctrl-C stops in order; the second ends the program.
+	context.AfterFunc(ctx, func() { signal.Reset(os.Interrupt) })
+
+	switch err := newRoot().ExecuteContext(ctx); {
+	case err == nil:
+		return 0
+	case errors.Is(err, errFailed):
+		return 1
+	case errors.Is(err, errUnchecked):
+	case errors.Is(err, context.Canceled):
+		fmt.Fprintln(os.Stderr, "tracepact: interrupted")
+	default:
+		for line := range strings.SplitSeq(strings.TrimSpace(err.Error()), "\n") {
+			fmt.Fprintln(os.Stderr, "tracepact:", text.Terminal(strings.TrimSpace(line)))
+		}
+	}
+	return 2
+}
+
+func newRoot() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "tracepact",
+		Short: "Prove that an Nsight Systems trace holds the work that it claims to",
+		Long: `tracepact proves that an Nsight Systems trace holds exactly the NVTX labels that a
+contract names, and seals it in a bundle that anyone can check again.
+
+A TRACE is a .sqlite, .sqlite.gz, .nsys-rep, .qdrep or bundle folder.
+Exit status: 0 all holds, 1 a check failed, 2 the check could not be made.`,
+		Version:       version.String(),
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.PersistentFlags().String("nsys", "", "the nsys `program` (default: $TRACEPACT_NSYS, else PATH or the usual folders)")
+	root.SetFlagErrorFunc(usageError)
+	for _, verb := range verbs {
+		root.AddCommand(verb())
+	}
+	return root
+}

@@ -1,0 +1,84 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/tracepact/tracepact/internal/report"
+	"github.com/tracepact/tracepact/internal/text"
+	"github.com/tracepact/tracepact/nsys"
+	"github.com/tracepact/tracepact/schemas"
+	"github.com/tracepact/tracepact/trace"
+)
+
+// printJSON validates v against a schema, and prints it.
+func printJSON(cmd *cobra.Command, schema string, v any) error {
+	data, err := schemas.Marshal(schema, v)
+	if err == nil {
+		_, err = cmd.OutOrStdout().Write(data)
+	}
+	return err
+}
+
+// printText prints what render writes.
+func printText(cmd *cobra.Command, render func(*report.Terminal)) error {
+	t := report.NewTerminal(cmd.OutOrStdout())
+	render(t)
+	return t.Err()
+}
+
+// warn writes a message that is no part of the result.
+func warn(cmd *cobra.Command, format string, args ...any) {
+	cmd.PrintErrln("tracepact: warning:", text.Terminal(fmt.Sprintf(format, args...)))
+}
+
+// conclude turns a printed result into the verb's error.
+func conclude(printErr error, ok bool) error {
+	if printErr == nil && !ok {
+		return errFailed
+	}
+	return printErr
+}
+
+// A progress is a bar on stderr, if that is a terminal and the work takes a while.
+type progress struct {
+	what  string
+	since time.Time
+	bar   *progressbar.ProgressBar
+}
+
+func (p *progress) update(done, total int64) {
+	if p.since.IsZero() {
+		p.since = time.Now()
+	}
+	if p.bar == nil {
+		if time.Since(p.since) < 300*time.Millisecond || !term.IsTerminal(int(os.Stderr.Fd())) {
+			return
+		}
+		p.bar = progressbar.NewOptions64(total, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetDescription(p.what),
+			progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish(), progressbar.OptionSetWidth(30))
+	}
+	// A bar that cannot be drawn is no reason to stop.
+	p.bar.ChangeMax64(total)
+	_ = p.bar.Set64(min(done, total-1))
+}
+
+// clear removes the bar. Call it before printing.
+func (p *progress) clear() {
+	if p.bar != nil {
+		_ = p.bar.Finish()
+		p.bar = nil
+	}
+}
+
+// readTrace reads the TRACE argument of a verb.
+func readTrace(cmd *cobra.Command, path string, details bool) (*trace.Trace, error) {
+	p := progress{what: "reading events"}
+	defer p.clear()
+	return nsys.Open(cmd.Context(), path, nsys.Options{Nsys: nsysFlag(cmd), Details: details, Progress: p.update})
+}

@@ -1,0 +1,65 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/tracepact/tracepact/capture"
+	"github.com/tracepact/tracepact/contract"
+	"github.com/tracepact/tracepact/internal/report"
+	"github.com/tracepact/tracepact/manifest"
+)
+
+// sealFlags are the flags of the verbs that write a bundle.
+type sealFlags struct {
+	capture.Options
+	contractPath string
+	format       *string
+	progress     progress
+}
+
+func addSealFlags(cmd *cobra.Command) *sealFlags {
+	s := &sealFlags{format: formatFlag(cmd, "text", "json"), progress: progress{what: "reading events"}}
+	f := cmd.Flags()
+	f.StringVarP(&s.contractPath, "contract", "c", "", "the contract, a TOML `file`")
+	f.StringVarP(&s.Output, "output", "o", "", "the bundle's `folder`")
+	f.BoolVar(&s.Force, "force", false, "replace a bundle that exists")
+	f.StringVar(&s.RunID, "run-id", "", "this run's `id` (default: generated)")
+	f.StringVar(&s.CorrelationID, "correlation-id", "", "an `id` shared by runs that belong together (default: generated)")
+	required(cmd, "contract", "output")
+	return s
+}
+
+func (s *sealFlags) options(cmd *cobra.Command) (opts capture.Options, err error) {
+	opts = s.Options
+	opts.Nsys, opts.Inputs, opts.Progress = nsysFlag(cmd), []string{s.contractPath}, s.progress.update
+	opts.Contract, err = contract.Load(s.contractPath)
+	return opts, err
+}
+
+// print prints what a capture or an import returned.
+func (s *sealFlags) print(cmd *cobra.Command, result *capture.Result, err error) error {
+	s.progress.clear()
+	if err != nil {
+		return err
+	}
+	m := result.Manifest
+	var ledger *contract.Ledger
+	if result.Check != nil {
+		ledger = &result.Check.Ledger
+	}
+	if *s.format == "json" {
+		err = printJSON(cmd, "result", struct {
+			OK       bool               `json:"ok"`
+			Status   manifest.Status    `json:"status"`
+			Bundle   string             `json:"bundle"`
+			Manifest *manifest.Manifest `json:"manifest"`
+			Ledger   *contract.Ledger   `json:"ledger"`
+		}{m.Status == manifest.Passed, m.Status, result.Dir, m, ledger})
+	} else {
+		err = printText(cmd, func(t *report.Terminal) { t.Capture(result.Dir, m, ledger) })
+	}
+	if err == nil && m.Status == manifest.Incomplete {
+		return errUnchecked
+	}
+	return conclude(err, m.Status == manifest.Passed)
+}

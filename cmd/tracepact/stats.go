@@ -1,0 +1,82 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tracepact/tracepact/internal/report"
+	"github.com/tracepact/tracepact/nsys"
+	"github.com/tracepact/tracepact/trace"
+)
+
+func init() { verbs = append(verbs, newStats) }
+
+func newStats() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "stats -r REPORT TRACE",
+		Short:   "Print the reports of `nsys stats`, cell for cell",
+		Long:    "Stats computes reports of `nsys stats` itself, with the same names, columns and cells:\n",
+		Example: "  tracepact stats -r nvtx_gpu_proj_trace --format csv report.sqlite",
+		Args:    operands("TRACE"),
+	}
+	for _, r := range nsys.Reports() {
+		cmd.Long += "\n  " + r.Name
+	}
+	names := cmd.Flags().StringSliceP("report", "r", nil, "the `reports`, separated by commas; repeatable")
+	format := formatFlag(cmd, "table", "csv", "json")
+	required(cmd, "report")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		var reports []nsys.Report
+		details := false
+		for _, name := range *names {
+			r, err := nsys.FindReport(name)
+			if err != nil {
+				return err
+			}
+			reports, details = append(reports, r), details || r.NeedsDetails
+		}
+		t, err := readTrace(cmd, args[0], details)
+		if err != nil {
+			return err
+		}
+		return printReports(cmd.Context(), cmd.OutOrStdout(), *format, reports, trace.NewIndex(t))
+	}
+	return cmd
+}
+
+func printReports(ctx context.Context, stdout io.Writer, format string, reports []nsys.Report, x *trace.Index) error {
+	w := bufio.NewWriter(stdout) // which keeps the first error for Flush
+	for i, r := range reports {
+		var err error
+		if i > 0 && format != "json" {
+			fmt.Fprintln(w)
+		}
+		switch format {
+		case "csv":
+			err = r.WriteCSV(ctx, w, x)
+		case "json":
+			fmt.Fprintf(w, "%c%q: ", "{,"[min(i, 1)], r.Name)
+			err = r.WriteJSON(ctx, w, x)
+		default:
+			rows, rowsErr := r.Rows(ctx, x)
+			if rowsErr != nil {
+				return rowsErr
+			}
+			t := report.NewTerminal(stdout).Into(w)
+			t.Say(report.Heading, r.Name, "")
+			t.Table(r.Columns, rows)
+			err = ctx.Err()
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if format == "json" {
+		fmt.Fprintln(w, "}")
+	}
+	return w.Flush()
+}

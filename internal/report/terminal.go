@@ -1,0 +1,93 @@
+// Package report renders results for people and for CI. It computes nothing,
+// and treats every label, name and message as untrusted text.
+package report
+
+import (
+	"io"
+	"os"
+	"strings"
+
+	"github.com/rivo/uniseg"
+	"golang.org/x/term"
+
+	"github.com/tracepact/tracepact/internal/text"
+)
+
+// A Terminal writes aligned text. On a real terminal it fits the width and,
+// unless $NO_COLOR is set, adds colour; into a pipe it cuts and wraps nothing.
+type Terminal struct {
+	w     io.Writer
+	width int // 0: no bound
+	color bool
+	err   error
+}
+
+// NewTerminal returns a Terminal that writes to w.
+func NewTerminal(w io.Writer) *Terminal {
+	t := &Terminal{w: w}
+	if f, ok := w.(*os.File); ok && term.IsTerminal(int(f.Fd())) {
+		t.width, _, _ = term.GetSize(int(f.Fd()))
+		t.color = os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+	}
+	return t
+}
+
+// Into makes t write to w, such as a buffer in front of the terminal.
+func (t *Terminal) Into(w io.Writer) *Terminal {
+	t.w = w
+	return t
+}
+
+// Err returns the first error in writing.
+func (t *Terminal) Err() error { return t.err }
+
+// A Tone colours a word whose meaning is also plain without it.
+type Tone string
+
+// The tones, as ANSI attributes.
+const (
+	Plain   Tone = ""
+	Good    Tone = "32"
+	Bad     Tone = "1;31"
+	Caution Tone = "33"
+	Heading Tone = "1"
+)
+
+func (t *Terminal) paint(tone Tone, s string) string {
+	if !t.color || tone == Plain {
+		return s
+	}
+	return "\x1b[" + string(tone) + "m" + s + "\x1b[0m"
+}
+
+func (t *Terminal) write(line string) {
+	if t.err == nil {
+		_, t.err = io.WriteString(t.w, strings.TrimRight(line, " ")+"\n")
+	}
+}
+
+// Blank writes an empty line.
+func (t *Terminal) Blank() { t.write("") }
+
+// Say writes a paragraph after a lead word, which may be empty.
+func (t *Terminal) Say(tone Tone, lead, message string) {
+	lead, message = text.Terminal(lead), text.Terminal(message)
+	line, used := t.paint(tone, lead), uniseg.StringWidth(lead)
+	for i, word := range strings.Split(message, " ") {
+		width := uniseg.StringWidth(word)
+		switch {
+		case t.width > 0 && i > 0 && used+1+width > t.width:
+			t.write(line)
+			line, used = "    ", 4
+		case i > 0 || lead != "":
+			line, used = line+" ", used+1
+		}
+		line, used = line+word, used+width
+	}
+	t.write(line)
+}
+
+// Verdict is Say for a lead that is a verdict, padded to line up with others.
+func (t *Terminal) Verdict(verdict string, width int, message string) {
+	t.Say(tones[verdict], verdict+strings.Repeat(" ", max(width-len(verdict), 0)), message)
+}
