@@ -1,0 +1,24 @@
+VERSION := $(shell git describe --tags --always --dirty 2>/dev/null)
+LDFLAGS := -X github.com/tracepact/tracepact/internal/version.stamp=$(VERSION)
+
+.PHONY: build demo test lint fixtures
+
+build:
+	@echo "building build/tracepact (the first build compiles SQLite, in a minute or two)"
+	@go build -ldflags '$(LDFLAGS)' -o build/tracepact ./cmd/tracepact
+
+demo: build
+	@scripts/demo
+
+# Without the tools, the tests that need them skip and say so.
+test:
+	-@scripts/get-tools nsys >/dev/null
+	-@scripts/get-tools nvcc >/dev/null
+	go test -timeout 18m -parallel 4 ./...
+
+lint:
+	go vet ./...
+	"$$(scripts/get-tools golangci-lint)" run ./...
+
+fixtures: build
+	scripts/make-fixtures
