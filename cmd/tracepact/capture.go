@@ -35,6 +35,7 @@ readable by their owner only; use --isolate for one that others will see.`,
 	f.DurationVar(&c.Timeout, "timeout", 0, "stop the run after this long, such as 90s or 10m")
 	f.BoolVar(&c.Isolate, "isolate", false, "run in a private PID namespace, with only the variables of --env (can break MPI)")
 	f.StringArrayVar(&c.Env, "env", nil, "give the command a variable, as `NAME[=VALUE]`; repeatable")
+	repeat := f.Int("repeat", 0, "make a set of `N` runs for compare, as BUNDLE/run-01 and so on")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		f.AddFlagSet(cmd.InheritedFlags())
 		var own []string
@@ -57,6 +58,9 @@ readable by their owner only; use --isolate for one that others will see.`,
 			return err
 		}
 		c.Echo = cmd.ErrOrStderr()
+		if f.Changed("repeat") {
+			return captureSet(cmd, seal, c, opts, *repeat)
+		}
 		result, err := capture.Run(cmd.Context(), c, opts)
 		return seal.print(cmd, result, err)
 	}

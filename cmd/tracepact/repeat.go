@@ -1,0 +1,52 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tracepact/tracepact/capture"
+	"github.com/tracepact/tracepact/internal/report"
+	"github.com/tracepact/tracepact/internal/text"
+	"github.com/tracepact/tracepact/manifest"
+)
+
+// captureSet is capture --repeat.
+func captureSet(cmd *cobra.Command, seal *sealFlags, c capture.Command, opts capture.Options, n int) error {
+	results, err := capture.Repeat(cmd.Context(), c, opts, n, func(run int) {
+		seal.progress.clear()
+		cmd.PrintErrf("tracepact: run %d of %d\n", run, n)
+	})
+	seal.progress.clear()
+	if err != nil {
+		return err
+	}
+	last := results[len(results)-1]
+	status := last.Manifest.Status
+	if *seal.format == "json" {
+		type run struct {
+			Bundle  string           `json:"bundle"`
+			ID      string           `json:"id"`
+			Status  manifest.Status  `json:"status"`
+			Outcome manifest.Outcome `json:"outcome"`
+		}
+		var runs []run
+		for _, r := range results {
+			runs = append(runs, run{r.Dir, r.Manifest.Run.ID, r.Manifest.Status, r.Manifest.Outcome})
+		}
+		err = printJSON(cmd, "set", map[string]any{"ok": status == manifest.Passed, "status": status, "set": opts.Output, "requested": n, "runs": runs})
+		if err == nil && status == manifest.Incomplete {
+			return errUnchecked
+		}
+		return conclude(err, status == manifest.Passed)
+	}
+	verdict := seal.print(cmd, last, nil)
+	summary := fmt.Sprintf("%s (%s, all passed)", opts.Output, text.Count(n, "run"))
+	if status != manifest.Passed {
+		summary = fmt.Sprintf("%s (stopped at run %d of %d, which did not pass)", opts.Output, len(results), n)
+	}
+	if err := printText(cmd, func(t *report.Terminal) { t.Say(report.Plain, "set:", summary) }); err != nil {
+		return err
+	}
+	return verdict
+}
