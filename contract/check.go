@@ -36,7 +36,7 @@ type checker struct {
 
 // Check checks a trace against a contract. It returns an error only if ctx ends.
 func Check(ctx context.Context, c *Contract, t *trace.Trace) (*Result, error) {
-	k := &checker{contract: c, t: t, blind: t.Info.CUDA != trace.Traced}
+	k := &checker{contract: c.forTrace(t), t: t, blind: t.Info.CUDA != trace.Traced}
 	var wg sync.WaitGroup
 	wg.Go(func() {
 		k.x = trace.NewIndex(t)
@@ -47,7 +47,7 @@ func Check(ctx context.Context, c *Contract, t *trace.Trace) (*Result, error) {
 
 	// A rule needs its parent's instances, so rules go by depth.
 	var levels [][]*label
-	for _, r := range c.rules {
+	for _, r := range k.contract.rules {
 		l := &label{checker: k, rule: r}
 		k.labels = append(k.labels, l)
 		for len(levels) <= r.depth() {
@@ -96,6 +96,7 @@ func (k *checker) ledger() Ledger {
 			CUDA: t.Info.CUDA, GPUUsed: t.Ops.Len() > 0, Processes: len(t.Processes),
 			Ranges: t.Ranges.Len(), GPUOps: t.Ops.Len(), OrphanOps: len(k.x.Orphans()),
 		},
+		Labels:   []LabelResult{},
 		Findings: k.traceFindings(),
 		Warnings: []Finding{},
 	}

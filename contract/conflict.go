@@ -84,7 +84,7 @@ func (p *parser) refuseConflicts(rules []*rule) {
 		if r.pattern != nil {
 			key.name, key.pattern = "", r.pattern.String()
 		}
-		if twin := seen[key]; twin != nil && (r.count.min > twin.count.max || twin.count.min > r.count.max) {
+		if twin := seen[key]; twin != nil && len(r.ranks.Intersect(twin.ranks)) > 0 && (r.count.min > twin.count.max || twin.count.min > r.count.max) {
 			p.fault("match", "%s and %s (line %d) match the same ranges but expect %s and %s of them; correct one",
 				name, text.Quote(twin.Name), p.file.Line(fmt.Sprintf("label.%d", twin.index)), r.count, twin.count)
 		}

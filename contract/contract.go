@@ -10,6 +10,7 @@ import (
 	"math"
 	"regexp"
 
+	"github.com/tracepact/tracepact/internal/rankset"
 	"github.com/tracepact/tracepact/internal/text"
 	"github.com/tracepact/tracepact/trace"
 )
@@ -23,6 +24,7 @@ type Contract struct {
 	// ignorePartial is the default for rules, and holds for strict.
 	ignorePartial  bool
 	acceptUntraced bool
+	rankKnown      bool // rules holds only those of one rank
 }
 
 // Source returns the bytes that the contract was parsed from.
@@ -43,6 +45,10 @@ type Label struct {
 	On   Placement
 	// ThreadsWritten says that the contract chose whose launches count.
 	ThreadsWritten bool
+	// Ranks lists the ranks of a job that the rule applies to, such as "0-3,8".
+	// Empty means all. EqualCounts demands the same count on each of them.
+	Ranks       string
+	EqualCounts bool
 }
 
 // Labels returns the contract's labels, in its order.
@@ -62,6 +68,7 @@ type rule struct {
 	count   bounds
 	scope   trace.Scope
 	parent  *rule
+	ranks   rankset.Set
 	per     string // "", "process" or "thread"
 
 	threadCount         int // 0: any number

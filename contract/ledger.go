@@ -125,4 +125,6 @@ const (
 	AbsentLabel       Code = "absent-label"
 	PlacementUnproven Code = "placement-unproven"
 	NsysWarning       Code = "nsys-warning"
+	NoRule            Code = "no-rule"
+	RankUnknown       Code = "rank-unknown"
 )

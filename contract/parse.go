@@ -52,6 +52,8 @@ type labelText struct {
 	SkipFirst    *int       `toml:"skip_first"`
 	SkipLast     *int       `toml:"skip_last"`
 	MinProjected *int       `toml:"min_projected"`
+	Ranks        any        `toml:"ranks"`
+	EqualCounts  bool       `toml:"equal_counts"`
 	Kernels      *limitText `toml:"kernels"`
 	Memcpys      *limitText `toml:"memcpys"`
 	Syncs        *limitText `toml:"syncs"`
@@ -105,6 +107,7 @@ func Parse(name string, data []byte) (*Contract, error) {
 		}
 	}
 	if len(p.faults) == 0 {
+		p.narrowRanks(c.rules)
 		p.refuseConflicts(c.rules)
 	}
 	if len(p.faults) > 0 {
@@ -192,7 +195,8 @@ func (p *parser) limit(key string, l *limitText) *limit {
 
 func (p *parser) rule(l *labelText, c *Contract) *rule {
 	r := &rule{
-		Label:        Label{Name: l.Name, On: Placement(p.choice("on", l.On, "gpu", "cpu")), ThreadsWritten: l.Threads != nil},
+		Label:        Label{Name: l.Name, On: Placement(p.choice("on", l.On, "gpu", "cpu")), ThreadsWritten: l.Threads != nil, EqualCounts: l.EqualCounts},
+		ranks:        p.ranks(l.Ranks),
 		pattern:      p.pattern("match", l.Match),
 		domain:       l.Domain,
 		count:        p.bounds("", l.boundsText, bounds{1, 1}),

@@ -77,7 +77,7 @@ func (k *checker) unexpectedLabels() (findings []Finding) {
 // traceWarnings returns the warnings that belong to no rule. nsys warns of
 // every helper process that it meets, so only labelled ones count.
 func (k *checker) traceWarnings() (warnings []Finding) {
-	t := k.t
+	t, warnings := k.t, k.contract.rankWarnings()
 	labelled, pids := make([]bool, len(t.Processes)), map[int64]bool{}
 	for _, l := range k.labels {
 		for _, r := range l.ranges {

@@ -45,5 +45,5 @@ func (m *Manifest) Faults() (faults []schemas.Fault) {
 		}
 		listed[a.Path] = true
 	}
-	return faults
+	return append(faults, m.Rank.faults()...)
 }

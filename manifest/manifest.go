@@ -43,6 +43,7 @@ type Manifest struct {
 	Outcome     Outcome     `json:"outcome,omitzero"`
 	Run         Run         `json:"run"`
 	Correlation Correlation `json:"correlation"`
+	Rank        *Rank       `json:"rank,omitempty"` // nil outside a job
 	Tool        Tool        `json:"tool"`
 	// SessionUUID is nsys's own id, which ties the export to the .nsys-rep.
 	SessionUUID string `json:"session_uuid,omitempty"`
@@ -193,8 +194,8 @@ func (m *Manifest) Tags() map[string]string {
 		data, _ := json.Marshal(values) // strings always marshal, in order of key
 		return string(data)
 	}
-	return map[string]string{
+	return m.Rank.addTags(map[string]string{
 		TagRunID: m.Run.ID, TagCorrelationID: m.Correlation.ID, TagToolVersion: m.Tool.Version,
 		TagProgram: m.Program.SHA256, TagRevisions: encode(m.SourceRevisions), TagDiffs: encode(m.SourceDiffs),
-	}
+	})
 }
