@@ -142,7 +142,7 @@ func (l *label) check(ctx context.Context) error {
 func (l *label) instance(i int) Instance {
 	r := l.ranges[i]
 	pid, tid := l.t.Where(l.t.Ranges.Thread[r])
-	return Instance{l.Name, i + 1, l.t.Ranges.ID[r], pid, tid, l.t.Ranges.Start[r], l.t.Ranges.End[r]}
+	return Instance{l.Name, i + 1, l.t.Ranges.ID(r), pid, tid, l.t.Ranges.Start[r], l.t.Ranges.End[r]}
 }
 
 // maxInstances bounds the instances that a finding lists.

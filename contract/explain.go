@@ -99,10 +99,7 @@ func (l *label) leftOut() (s string) {
 }
 
 func (l *label) onOtherThreadsOf(parent *label) bool {
-	var all []int32
-	for _, id := range l.matched {
-		all = append(all, l.texts.rangesOf(id)...)
-	}
+	all := l.texts.rangesOfAll(l.matched)
 	near := l.t.Holders(parent.ranges, all, trace.SameThread)
 	for i, holder := range l.t.Holders(parent.ranges, all, trace.SameProcess) {
 		if holder >= 0 && near[i] < 0 {

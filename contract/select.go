@@ -19,7 +19,7 @@ type textIndex struct {
 }
 
 func indexTexts(t *trace.Trace) *textIndex {
-	x := &textIndex{t: t, first: make([]int32, len(t.Strings)+2), ranges: make([]int32, t.Ranges.Len())}
+	x := &textIndex{t: t, first: make([]int32, len(t.Strings)+2), ranges: trace.NewColumn[int32](t.Ranges.Len())}
 	for _, id := range t.Ranges.Text {
 		x.first[id+2]++
 	}
@@ -38,6 +38,32 @@ func indexTexts(t *trace.Trace) *textIndex {
 
 func (x *textIndex) rangesOf(id trace.StringID) []int32 { return x.ranges[x.first[id]:x.first[id+1]] }
 
+// rangesOfAll returns a new list of the ranges with any of the texts, in the trace's order.
+func (x *textIndex) rangesOfAll(ids []trace.StringID) []int32 {
+	size := 0
+	for _, id := range ids {
+		size += len(x.rangesOf(id))
+	}
+	ranges := trace.NewColumn[int32](size)[:0]
+	if len(ids) == 1 || size < len(x.ranges)/64 {
+		for _, id := range ids {
+			ranges = append(ranges, x.rangesOf(id)...)
+		}
+		slices.Sort(ranges)
+		return ranges
+	}
+	wanted := make([]bool, len(x.t.Strings))
+	for _, id := range ids {
+		wanted[id] = true
+	}
+	for r, id := range x.t.Ranges.Text {
+		if wanted[id] {
+			ranges = append(ranges, int32(r))
+		}
+	}
+	return ranges
+}
+
 // matching returns the texts that a rule matches, in any domain.
 func (x *textIndex) matching(r *rule) (ids []trace.StringID) {
 	for _, id := range x.used {
@@ -54,27 +80,19 @@ func (x *textIndex) matching(r *rule) (ids []trace.StringID) {
 func (l *label) selectInstances() (groups []int32) {
 	t := l.t
 	l.matched = l.texts.matching(l.rule)
-	size := 0
-	for _, id := range l.matched {
-		size += len(l.texts.rangesOf(id))
-	}
-	l.ranges = make([]int32, 0, size)
-	for _, id := range l.matched {
-		for _, r := range l.texts.rangesOf(id) {
-			switch {
-			case t.Strings[t.Ranges.Domain[r]] != l.domain:
-			case l.ignorePartial && t.Cut(r):
-				l.ignored++
-			default:
-				l.ranges = append(l.ranges, r)
-			}
+	l.ranges = slices.DeleteFunc(l.texts.rangesOfAll(l.matched), func(r int32) bool {
+		if t.Strings[t.Ranges.Domain[r]] != l.domain {
+			return true
 		}
-	}
-	if len(l.matched) > 1 {
-		l.ranges = inTraceOrder(l.ranges, t.Ranges.Len())
-	}
+		if l.ignorePartial && t.Cut(r) {
+			l.ignored++
+			return true
+		}
+		return false
+	})
 	trace.SortRows(l.ranges, t.Ranges.Start)
 
+	// Untouched, the zeros of a label that is counted as a whole take no memory.
 	groups, groupCount := make([]int32, len(l.ranges)), 1
 	switch {
 	case l.parent != nil:
@@ -98,25 +116,6 @@ func (l *label) selectInstances() (groups []int32) {
 	l.result.Count = len(l.ranges)
 	l.result.Texts, l.result.Matched = commonest(t, l.ranges, l.matched)
 	return groups
-}
-
-// inTraceOrder sorts distinct rows, which are below n.
-func inTraceOrder(rows []int32, n int) []int32 {
-	if len(rows) < n/64 {
-		slices.Sort(rows)
-		return rows
-	}
-	present := make([]bool, n)
-	for _, r := range rows {
-		present[r] = true
-	}
-	rows = rows[:0]
-	for r, yes := range present {
-		if yes {
-			rows = append(rows, int32(r))
-		}
-	}
-	return rows
 }
 
 func (l *label) markSkipped(groups []int32, groupCount int) {

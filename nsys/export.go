@@ -3,7 +3,6 @@ package nsys
 import (
 	"context"
 	"database/sql"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"net/url"
@@ -17,24 +16,15 @@ import (
 	"github.com/tracepact/tracepact/internal/btree"
 )
 
-const (
-	sqliteMagic = "SQLite format 3\x00"
-	headerBytes = 100
-)
+const sqliteMagic = "SQLite format 3\x00"
 
 // An export is an open SQLite file that nsys wrote.
 type export struct {
 	db        *sql.DB
 	sizeBytes int64
-	tables    map[string]bool
-}
-
-// declaredSize returns the size that an SQLite header gives its file, or 0.
-func declaredSize(head []byte) int64 {
-	if len(head) < headerBytes || !slices.Equal(head[24:28], head[92:96]) {
-		return 0
-	}
-	return int64(btree.PageSize(head)) * int64(binary.BigEndian.Uint32(head[28:]))
+	roots     map[string]int64 // each table's root page, by upper-case name
+	// direct, when set, reads plain tables without SQLite.
+	direct *btree.File
 }
 
 // refusePending refuses a database with changes that are not in its file yet.
@@ -63,11 +53,11 @@ func openExport(ctx context.Context, path string) (*export, error) {
 	if err != nil {
 		return nil, err
 	}
-	head, err := readHead(path, headerBytes)
+	head, err := readHead(path, btree.HeaderBytes)
 	if err != nil {
 		return nil, err
 	}
-	if size := max(declaredSize(head), headerBytes); info.Size() < size {
+	if size := max(btree.DeclaredSize(head), btree.HeaderBytes); info.Size() < size {
 		return nil, fmt.Errorf("the export is truncated: it has %d bytes of %d; export or copy it again", info.Size(), size)
 	}
 	name := url.URL{Scheme: "file", Path: path, RawQuery: "mode=ro&immutable=1"}
@@ -75,7 +65,7 @@ func openExport(ctx context.Context, path string) (*export, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &export{db: db, sizeBytes: info.Size(), tables: map[string]bool{}}
+	e := &export{db: db, sizeBytes: info.Size(), roots: map[string]int64{}}
 	if err := e.listTables(ctx); err != nil {
 		return nil, errors.Join(err, e.close())
 	}
@@ -89,7 +79,7 @@ func (e *export) listTables(ctx context.Context) error {
 	err := e.query(ctx, "SELECT name, rootpage FROM sqlite_master WHERE type IN ('table', 'view')", 2, func(row []btree.Cell) error {
 		name := strings.ToUpper(row[0].String())
 		if row[1].Int > 0 {
-			e.tables[name] = true
+			e.roots[name] = row[1].Int
 		} else if slices.Contains(eventTables, name) {
 			disguised = name
 		}
@@ -106,7 +96,7 @@ func (e *export) listTables(ctx context.Context) error {
 	return nil
 }
 
-func (e *export) has(table string) bool { return e.tables[strings.ToUpper(table)] }
+func (e *export) has(table string) bool { return e.roots[strings.ToUpper(table)] > 0 }
 
 // rows bounds the number of rows of a table from above, quickly.
 func (e *export) rows(ctx context.Context, table string) (n int64, err error) {
@@ -128,27 +118,52 @@ func (e *export) scan(ctx context.Context, table string, columns []string, visit
 	if !e.has(table) {
 		return nil
 	}
-	var present []string
-	err := e.query(ctx, "SELECT name FROM pragma_table_info('"+table+"')", 1, func(row []btree.Cell) error {
-		present = append(present, strings.ToLower(row[0].String()))
-		return nil
-	})
+	stored, plain, err := e.columnsOf(ctx, table)
 	if err != nil {
 		return err
 	}
-	selected := make([]string, len(columns))
+	selected, fields := make([]string, len(columns)), make([]int, len(columns))
 	for i, column := range columns {
 		name, optional := strings.CutSuffix(column, "?")
+		c, present := stored[strings.ToLower(name)]
 		switch {
-		case slices.Contains(present, strings.ToLower(name)):
-			selected[i] = `"` + name + `"`
+		case present:
+			selected[i], fields[i], plain = `"`+name+`"`, c.field, plain && c.plain
 		case optional:
-			selected[i] = "NULL"
+			selected[i], fields[i] = "NULL", btree.Absent
 		default:
 			return fmt.Errorf("table %s has no column %s; export the trace again with nsys 2020 or later", table, name)
 		}
 	}
-	return e.query(ctx, "SELECT "+strings.Join(selected, ", ")+", rowid FROM "+table+" ORDER BY rowid", len(columns)+1, visit)
+	if plain && e.direct != nil {
+		return e.direct.Scan(ctx, e.roots[strings.ToUpper(table)], append(fields, btree.RowID), visit)
+	}
+	return e.query(ctx, "SELECT "+strings.Join(selected, ", ")+", rowid FROM "+table+" NOT INDEXED", len(columns)+1, visit)
+}
+
+// A storedColumn says where a record keeps a column. It is plain if SQLite and
+// its driver hand its values over as they are stored.
+type storedColumn struct {
+	field int
+	plain bool
+}
+
+// columnsOf returns a table's columns by lower-case name, and whether its
+// records hold just those, in order.
+func (e *export) columnsOf(ctx context.Context, table string) (columns map[string]storedColumn, plain bool, err error) {
+	columns, plain = map[string]storedColumn{}, true
+	// A primary key with no index of its own is the rowid.
+	query := fmt.Sprintf(`SELECT lower(name), cid, upper(type), hidden,
+		pk > 0 AND NOT EXISTS (SELECT 1 FROM pragma_index_list('%[1]s') WHERE origin = 'pk') FROM pragma_table_xinfo('%[1]s')`, table)
+	err = e.query(ctx, query, 5, func(row []btree.Cell) error {
+		c := storedColumn{int(row[1].Int), slices.Contains([]string{"INTEGER", "INT", "TEXT", ""}, row[2].String())}
+		if row[4].Int != 0 {
+			c.field = btree.RowID
+		}
+		columns[row[0].String()], plain = c, plain && row[3].Int == 0 && row[0].String() != "rowid"
+		return nil
+	})
+	return columns, plain, err
 }
 
 func damaged(err error) error {

@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/tracepact/tracepact/internal/btree"
 	"github.com/tracepact/tracepact/internal/safefile"
 	"github.com/tracepact/tracepact/trace"
 )
@@ -164,7 +165,7 @@ func unpack(ctx context.Context, w io.Writer, packed io.Reader) error {
 	if err != nil {
 		return fmt.Errorf(advice, err)
 	}
-	head := make([]byte, headerBytes)
+	head := make([]byte, btree.HeaderBytes)
 	if _, err := io.ReadFull(r, head); err != nil {
 		return fmt.Errorf(advice, err)
 	}
@@ -172,7 +173,7 @@ func unpack(ctx context.Context, w io.Writer, packed io.Reader) error {
 		return errors.New("it does not hold an SQLite export; unpack it yourself and name the trace inside")
 	}
 	limit := int64(maxExportBytes)
-	if size := declaredSize(head); size > 0 {
+	if size := btree.DeclaredSize(head); size > 0 {
 		limit = min(limit, size)
 	}
 	n, err := safefile.Copy(ctx, w, io.LimitReader(io.MultiReader(bytes.NewReader(head), r), limit+1))

@@ -7,11 +7,13 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
 
 	"github.com/tracepact/tracepact/internal/testenv"
 	"github.com/tracepact/tracepact/nsys"
+	"github.com/tracepact/tracepact/trace"
 )
 
 func edited(t *testing.T, script string) []byte {
@@ -85,5 +87,26 @@ func TestNothingIsWrittenBesideATrace(t *testing.T) {
 	must(0, os.WriteFile(path+"-wal", []byte("pending!"), 0o600))
 	if _, err := nsys.Open(t.Context(), path, nsys.Options{}); err == nil || !strings.Contains(err.Error(), "unfinished changes") {
 		t.Errorf("with a write-ahead log: %v", err)
+	}
+}
+
+func TestUnusualExportsGiveTheSameEvents(t *testing.T) {
+	read := func(script string) *trace.Trace {
+		path := filepath.Join(t.TempDir(), "t.sqlite")
+		must(0, os.WriteFile(path, edited(t, script), 0o600))
+		return must(nsys.Open(t.Context(), path, nsys.Options{Details: true}))
+	}
+	want := read("")
+	for _, script := range []string{
+		"PRAGMA page_size = 512; VACUUM",
+		"PRAGMA page_size = 65536; PRAGMA auto_vacuum = FULL; VACUUM",
+		"PRAGMA journal_mode = WAL",
+		"CREATE INDEX i ON CUPTI_ACTIVITY_KIND_RUNTIME (nameId, start, end, globalTid, correlationId, returnValue)",
+		"ALTER TABLE CUPTI_ACTIVITY_KIND_KERNEL DROP COLUMN gridX; ALTER TABLE CUPTI_ACTIVITY_KIND_KERNEL ADD COLUMN gridX INTEGER DEFAULT 128",
+		"ALTER TABLE CUPTI_ACTIVITY_KIND_KERNEL DROP COLUMN blockX; ALTER TABLE CUPTI_ACTIVITY_KIND_KERNEL ADD COLUMN blockX INTEGER AS (256)",
+	} {
+		if !reflect.DeepEqual(read(script), want) {
+			t.Errorf("the events differ after %s", script)
+		}
 	}
 }

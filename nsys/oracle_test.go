@@ -39,7 +39,13 @@ func write(t testing.TB, e *tracegen.Export) string {
 // sortedBy names the column by which nsys orders a report. Rows that are equal
 // in it may come in any order.
 var sortedBy = map[string]string{
-	"nvtx_gpu_proj_trace": "RangeId",
+	"nvtx_gpu_proj_trace":   "RangeId",
+	"nvtx_gpu_proj_sum":     "Total Proj Time (ns)",
+	"nvtx_sum":              "Total Time (ns)",
+	"cuda_gpu_trace":        "Start (ns)",
+	"cuda_gpu_kern_sum":     "Total Time (ns)",
+	"cuda_api_sum":          "Total Time (ns)",
+	"cuda_gpu_mem_time_sum": "Total Time (ns)",
 }
 
 func settleTies(name string, rows [][]string) {
@@ -54,10 +60,26 @@ func settleTies(name string, rows [][]string) {
 	}
 }
 
+// rowsWhereSkipped returns how many rows a report has where nsys gives none:
+// it skips an empty one, and two on old exports that lack a table or column.
+func rowsWhereSkipped(report string, ops *trace.Ops) int {
+	rows := map[int]bool{}
+	for op, kind := range ops.Kind {
+		switch {
+		case report == "cuda_gpu_trace" && kind != trace.Graph:
+			rows[op] = true
+		case report == "cuda_gpu_mem_time_sum" && (kind == trace.Memcpy || kind == trace.Memset):
+			rows[int(ops.Name[op])] = true
+		}
+	}
+	return len(rows)
+}
+
 // compareWithNsys returns how many rows of each report it compared.
 func compareWithNsys(t *testing.T, export string) map[string]int {
 	t.Helper()
 	x := trace.NewIndex(must(nsys.Open(t.Context(), export, nsys.Options{Details: true})))
+	nsys.AssertBothReadersAgree(t, export)
 	compared := map[string]int{}
 	for _, report := range nsys.Reports() {
 		prefix := filepath.Join(t.TempDir(), "nsys")
@@ -72,6 +94,9 @@ func compareWithNsys(t *testing.T, export string) map[string]int {
 			t.Fatal(err)
 		}
 		if len(theirs) == 0 {
+			if got, want := bytes.Count(ours.Bytes(), []byte("\n"))-1, rowsWhereSkipped(report.Name, &x.Trace().Ops); got != want {
+				t.Errorf("nsys skips %s, and we have %d rows, want %d", report.Name, got, want)
+			}
 			continue
 		}
 		if ours.Len() != len(theirs) {
@@ -147,14 +172,14 @@ func awkward(seed uint64) *tracegen.Export {
 		at := origin + rng.Int64N(n+60)
 		name := []string{"cudaLaunchKernel_v7000", "cudaLaunchKernel", "cuMemcpy_v2", "cudaMemcpy_ptds_v7000", "cuLaunchKernel"}[rng.IntN(5)]
 		launch := thread().AddCall(tracegen.Call{Name: name, Start: at, End: at + rng.Int64N(4), Correlation: 1 + rng.Int64N(n)})
-		launch.Device = rng.IntN(2)
+		launch.Device = rng.IntN(3)
 		for range rng.IntN(3) {
 			start := origin + rng.Int64N(1000)
 			switch end := start + rng.Int64N(50); rng.IntN(6) {
 			case 0:
 				launch.Memcpy(rng.Int64N(1<<rng.IntN(30)), start, end)
 			case 1:
-				launch.Memset(rng.Int64N(10_000), start, end)
+				launch.Memset(500*rng.Int64N(10_000), start, end)
 			case 2:
 				launch.Graph(start, end)
 			default:

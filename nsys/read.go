@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -59,7 +60,19 @@ func readExport(ctx context.Context, path string, opts Options) (t *trace.Trace,
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, e.close()) }()
-	return e.read(ctx, opts)
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	if e.direct, err = btree.Open(f); err == nil {
+		t, err = e.read(ctx, opts)
+	}
+	if errors.Is(err, btree.ErrUnsure) {
+		e.direct = nil
+		return e.read(ctx, opts)
+	}
+	return t, err
 }
 
 func (e *export) read(ctx context.Context, opts Options) (*trace.Trace, error) {
@@ -209,3 +222,6 @@ func (r *reader) linkStrings(ctx context.Context) error {
 }
 
 const missing trace.StringID = -1
+
+// reserve returns an empty column with room for n events.
+func reserve[T ~bool | ~uint8 | ~int32 | ~int64](n int64) []T { return trace.NewColumn[T](int(n))[:0] }

@@ -15,8 +15,8 @@ type callReader struct {
 func (r *reader) readCalls(ctx context.Context) error {
 	size := r.sizes[callsTable]
 	out := trace.Calls{
-		Start: make([]int64, 0, size), End: make([]int64, 0, size), Thread: make([]int32, 0, size),
-		Correlation: make([]int64, 0, size), Name: make([]trace.StringID, 0, size), Failed: make([]bool, 0, size),
+		Start: reserve[int64](size), End: reserve[int64](size), Thread: reserve[int32](size),
+		Correlation: reserve[int64](size), Name: reserve[trace.StringID](size), Failed: reserve[bool](size),
 	}
 	const start, end, globalTid, correlationID, nameID, returnValue = 0, 1, 2, 3, 4, 5
 	columns := []string{"start", "end", "globalTid", "correlationId", "nameId", "returnValue?"}
@@ -88,12 +88,12 @@ func (r *reader) readOps(ctx context.Context) error {
 	}
 	o := &r.ops
 	out := trace.Ops{
-		Start: make([]int64, 0, size), End: make([]int64, 0, size), Process: make([]int32, 0, size),
-		Correlation: make([]int64, 0, size), Kind: make([]trace.OpKind, 0, size), Name: make([]trace.StringID, 0, size),
-		Bytes: make([]int64, 0, size), Stream: make([]int32, 0, size),
+		Start: reserve[int64](size), End: reserve[int64](size), Process: reserve[int32](size),
+		Correlation: reserve[int64](size), Kind: reserve[trace.OpKind](size), Name: reserve[trace.StringID](size),
+		Bytes: reserve[int64](size), Stream: reserve[int32](size),
 	}
 	if r.opts.Details {
-		out.Detail = make([]int32, 0, size)
+		out.Detail = reserve[int32](size)
 	}
 	const start, end, globalPid, correlationID, device, cudaContext, greenContext, stream, name, bytes, details = 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10
 	common := []string{"start", "end", "globalPid", "correlationId", "deviceId?", "contextId?", "greenContextId?", "streamId?"}

@@ -35,10 +35,11 @@ func (r *reader) readNVTX(ctx context.Context) error {
 	n.texts.id("")
 	n.domainNames = map[domain]trace.StringID{}
 	out := trace.Ranges{
-		ID: make([]int64, 0, size), Start: make([]int64, 0, size), End: make([]int64, 0, size),
-		Thread: make([]int32, 0, size), Flags: make([]trace.RangeFlags, 0, size),
-		Text: make([]trace.StringID, 0, size), Domain: make([]trace.StringID, 0, size),
+		Start: reserve[int64](size), End: reserve[int64](size),
+		Thread: reserve[int32](size), Flags: reserve[trace.RangeFlags](size),
+		Text: reserve[trace.StringID](size), Domain: reserve[trace.StringID](size),
 	}
+	var nextID int64
 	lastEvent, lastRange := int64(math.MinInt64), int64(math.MinInt64)
 
 	const start, end, eventType, globalTid, endGlobalTid, domainID, textID, text, rowid = 0, 1, 2, 3, 4, 5, 6, 7, 8
@@ -68,7 +69,10 @@ func (r *reader) readNVTX(ctx context.Context) error {
 		if row[endGlobalTid].Kind != btree.Null {
 			flags |= trace.EndsElsewhere
 		}
-		out.ID = append(out.ID, row[rowid].Int)
+		if row[rowid].Int != nextID || out.Len() == 0 {
+			out.IDRuns = append(out.IDRuns, trace.IDRun{First: int32(out.Len()), ID: row[rowid].Int})
+		}
+		nextID = row[rowid].Int + 1
 		out.Start = append(out.Start, row[start].Int)
 		out.End = append(out.End, row[end].Int)
 		out.Thread = append(out.Thread, thread)

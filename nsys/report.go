@@ -35,7 +35,7 @@ type rowSource struct {
 
 // Reports returns the reports that this package computes.
 func Reports() []Report {
-	return []Report{projectionTrace()}
+	return []Report{projectionTrace(), projectionSum(), rangeSum(), gpuTrace(), kernelSum(), apiSum(), memoryTimeSum()}
 }
 
 // FindReport returns the report of that name.

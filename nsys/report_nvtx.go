@@ -41,12 +41,12 @@ func projectionTrace() Report {
 					w.ints(pid, tid, int64(work.Launches))
 					level := nesting.Level[r]
 					w.intIf(level >= 0, int64(level))
-					w.ints(int64(nesting.Children[r]), ranges.ID[r])
+					w.ints(int64(nesting.Children[r]), ranges.ID(r))
 					if level < 0 {
 						w.empty(2)
 						return
 					}
-					w.intIf(level > 0, ranges.ID[max(nesting.Parent[r], 0)])
+					w.intIf(level > 0, ranges.ID(max(nesting.Parent[r], 0)))
 					w.word(stack.of(r, ranges, nesting))
 				}
 			}}
@@ -74,8 +74,100 @@ func (s *rangeStack) of(r int32, ranges *trace.Ranges, nesting *trace.Nesting) [
 		s.text = s.text[:s.ends[shared-1]]
 	}
 	for _, r := range s.ranges[shared:] {
-		s.text = strconv.AppendInt(append(s.text, ':'), ranges.ID[r], 10)
+		s.text = strconv.AppendInt(append(s.text, ':'), ranges.ID(r), 10)
 		s.ends = append(s.ends, len(s.text))
 	}
 	return s.text
+}
+
+// groupRanges numbers the distinct names of rows. It returns the group of each
+// row, and a range of each group.
+func groupRanges(ranges *trace.Ranges, strings int, rows []int32) (groups, examples []int32) {
+	type key struct {
+		name  rangeName
+		style trace.RangeFlags
+	}
+	keyOf := func(r int32) key { return key{nameOf(ranges, r), ranges.Flags[r] & trace.StartEnd} }
+	// Nearly every text has one domain and one style, and then needs no map.
+	byText, others := make([]int32, strings), map[key]int32{} // both hold a group plus one
+	groups = make([]int32, len(rows))
+	for i, r := range rows {
+		g := byText[ranges.Text[r]]
+		first := g == 0
+		if !first && keyOf(examples[g-1]) != keyOf(r) {
+			g = others[keyOf(r)]
+		}
+		if g == 0 {
+			examples = append(examples, r)
+			if g = int32(len(examples)); first {
+				byText[ranges.Text[r]] = g
+			} else {
+				others[keyOf(r)] = g
+			}
+		}
+		groups[i] = g - 1
+	}
+	return groups, examples
+}
+
+func rangeSum() Report {
+	return timeSummary("nvtx_sum", "Instances", []string{"Style", "Range"}, func(t *trace.Trace) ([]int32, []int64, func(*rowWriter, int32)) {
+		ranges := &t.Ranges
+		groups, examples := groupRanges(ranges, len(t.Strings), trace.Sequence(ranges.Len()))
+		durations := lengths(ranges.Start, ranges.End)
+		for r, flags := range ranges.Flags {
+			if flags&trace.Unclosed != 0 {
+				durations[r] = t.Info.LastNVTX - ranges.Start[r]
+			}
+		}
+		return groups, durations, func(w *rowWriter, g int32) {
+			w.word(styles[ranges.Flags[examples[g]]&trace.StartEnd])
+			w.text(nameOf(ranges, examples[g]).in(t))
+		}
+	})
+}
+
+func projectionSum() Report {
+	return Report{
+		Name: "nvtx_gpu_proj_sum",
+		Columns: []string{
+			"Range", "Style", "Total Proj Time (ns)", "Total Range Time (ns)", "Range Instances", "Proj Avg (ns)", "Proj Med (ns)",
+			"Proj Min (ns)", "Proj Max (ns)", "Proj StdDev (ns)", "Total GPU Ops", "Avg GPU Ops", "Avg Range Lvl", "Avg Num Child",
+		},
+		build: func(x *trace.Index) rowSource {
+			t, projected := x.Trace(), x.Projected()
+			ranges, nesting := &t.Ranges, t.Nest(projected)
+			groups, examples := groupRanges(ranges, len(t.Strings), projected)
+			totals := make([]struct{ rangeNS, ops, levels, levelled, children int64 }, len(examples))
+			meter, durations := x.Meter(trace.Filter{SkipGraphs: true}), make([]int64, len(projected))
+			for i, r := range projected {
+				work, total := meter.Measure(r), &totals[groups[i]]
+				durations[i] = work.End - work.Start
+				total.rangeNS += ranges.End[r] - ranges.Start[r]
+				total.ops += int64(work.Launches)
+				total.children += int64(nesting.Children[r])
+				if level := nesting.Level[r]; level >= 0 {
+					total.levels, total.levelled = total.levels+int64(level), total.levelled+1
+				}
+			}
+			summaries := trace.Summarize(groups, durations)
+			write := func(w *rowWriter, i int) {
+				s := &summaries[i]
+				r, total := examples[s.Group], &totals[s.Group]
+				w.text(nameOf(ranges, r).in(t))
+				w.word(styles[ranges.Flags[r]&trace.StartEnd])
+				w.ints(s.Total, total.rangeNS, int64(s.Count))
+				w.spread(s)
+				w.ints(total.ops)
+				w.tenths(float64(total.ops) / float64(s.Count))
+				if total.levelled > 0 {
+					w.tenths(float64(total.levels) / float64(total.levelled))
+				} else {
+					w.empty(1)
+				}
+				w.tenths(float64(total.children) / float64(s.Count))
+			}
+			return rowSource{len(summaries), func() func(*rowWriter, int) { return write }}
+		},
+	}
 }

@@ -2,6 +2,8 @@ package nsys
 
 import (
 	"encoding/json"
+	"math"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -44,8 +46,32 @@ func (w *rowWriter) endRow() {
 func (w *rowWriter) ints(values ...int64) {
 	for _, v := range values {
 		w.next()
-		w.buf = strconv.AppendInt(w.buf, v, 10)
+		w.buf = appendInt(w.buf, v)
 	}
+}
+
+// appendInt is strconv.AppendInt in base 10. It writes in place, where that
+// copies from a buffer of its own.
+func appendInt(buf []byte, v int64) []byte {
+	if v < 0 {
+		return strconv.AppendInt(buf, v, 10)
+	}
+	u, digits := uint64(v), 1
+	for limit := uint64(10); u >= limit; limit *= 10 {
+		digits++
+	}
+	first := len(buf)
+	buf = slices.Grow(buf, digits)[:first+digits]
+	i := len(buf)
+	for ; u >= 10; u /= 100 {
+		pair := uint8(u % 100)
+		i -= 2
+		buf[i], buf[i+1] = '0'+pair/10, '0'+pair%10
+	}
+	if i > first {
+		buf[first] = '0' + byte(u)
+	}
+	return buf
 }
 
 // intIf writes v, or an empty cell.
@@ -84,6 +110,32 @@ func (w *rowWriter) encode(s string) string {
 func (w *rowWriter) encoded(cell string) {
 	w.next()
 	w.buf = append(w.buf, cell...)
+}
+
+func (w *rowWriter) text(s string) { w.encoded(w.encode(s)) }
+
+// tenths writes v with one decimal. Like nsys, it rounds an exact tie away from zero.
+func (w *rowWriter) tenths(v float64) {
+	w.next()
+	if whole := int64(v); float64(whole) == v {
+		w.buf = append(strconv.AppendInt(w.buf, whole, 10), ".0"...)
+		return
+	}
+	if math.Mod(v, 0.25) == 0 {
+		v = math.Nextafter(v, 2*v)
+	}
+	w.buf = strconv.AppendFloat(w.buf, v, 'f', 1, 64)
+}
+
+// megabytes writes a number of bytes in millions, with three decimals.
+func (w *rowWriter) megabytes(bytes int64) {
+	w.next()
+	if rest := bytes % 1000; bytes < 0 || rest == 500 { // a tie goes as its nearest float does
+		w.buf = strconv.AppendFloat(w.buf, float64(bytes)/1e6, 'f', 3, 64)
+		return
+	}
+	kB := (bytes + 500) / 1000
+	w.buf = append(strconv.AppendInt(w.buf, kB/1000, 10), '.', byte('0'+kB/100%10), byte('0'+kB/10%10), byte('0'+kB%10))
 }
 
 // word writes a text that no format needs to escape.

@@ -6,7 +6,7 @@ import "slices"
 // was running: the length of their union.
 func (x *Index) Busy(ranges []int32, scope Scope) []int64 {
 	t := x.t
-	busy := make([]int64, len(ranges))
+	busy := NewColumn[int64](len(ranges))
 	asked := make([][]int32, t.Lanes(scope))
 	ends := gather(t.Ranges.End, ranges)
 	for i, r := range ranges {
@@ -58,7 +58,7 @@ func (x *Index) newGPUClock(l *lane) *gpuClock {
 	}
 	slices.Sort(cuts)
 	cuts = slices.Compact(cuts)
-	return &gpuClock{x: x, l: l, cuts: cuts, owner: slices.Repeat([]int32{-1}, len(cuts)), owned: make([]int64, len(l.call)+1)}
+	return &gpuClock{x: x, l: l, cuts: cuts, owner: filled(len(cuts), -1), owned: make([]int64, len(l.call)+1)}
 }
 
 func (c *gpuClock) claim(entry int32) {

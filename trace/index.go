@@ -73,7 +73,7 @@ func (x *Index) Inside(r int32, scope Scope) iter.Seq[int32] {
 // launchKeys returns a key for each event, equal for those of one launch, and
 // the events in order of key. Events with no correlation id get a negative key.
 func launchKeys(correlation []int64, process func(int) int32) (keys []int64, order []int32) {
-	keys = make([]int64, len(correlation))
+	keys = NewColumn[int64](len(correlation))
 	for i, id := range correlation {
 		keys[i] = int64(process(i))*(MaxCorrelation+1) | id
 	}
@@ -93,8 +93,8 @@ func (x *Index) join() {
 		opKeys, ops = launchKeys(t.Ops.Correlation, func(i int) int32 { return t.Ops.Process[i] })
 	})
 	callKeys, calls := launchKeys(t.Calls.Correlation, func(i int) int32 { return t.Threads[t.Calls.Thread[i]].Process })
-	x.firstOp = slices.Repeat([]int32{-1}, t.Calls.Len())
-	x.nextOp = slices.Repeat([]int32{-1}, t.Ops.Len())
+	x.firstOp = filled(t.Calls.Len(), -1)
+	x.nextOp = filled(t.Ops.Len(), -1)
 	wg.Wait()
 
 	for len(ops) > 0 {
@@ -120,7 +120,7 @@ func (x *Index) join() {
 
 func (x *Index) buildLanes(scope Scope) []lane {
 	calls := &x.t.Calls
-	active := make([]int32, 0, calls.Len())
+	active := NewColumn[int32](calls.Len())[:0]
 	for c, role := range x.role {
 		if role != Idle {
 			active = append(active, int32(c))

@@ -2,7 +2,6 @@ package trace
 
 import (
 	"runtime"
-	"slices"
 	"sync"
 )
 
@@ -129,12 +128,13 @@ func (m *Meter) add(w *Work, call int32) {
 func (x *Index) Projected() []int32 {
 	flags := x.t.Ranges.Flags
 	parts := make([][]int32, min(runtime.GOMAXPROCS(0), 8))
+	all := NewColumn[int32](len(flags))
 	var wg sync.WaitGroup
 	for k := range parts {
 		wg.Go(func() {
 			meter := x.Meter(Filter{SkipGraphs: true})
 			first, stop := len(flags)*k/len(parts), len(flags)*(k+1)/len(parts)
-			rows := make([]int32, 0, stop-first)
+			rows := all[first:first:stop]
 			for r := int32(first); r < int32(stop); r++ {
 				if flags[r]&EndsElsewhere == 0 && meter.Measure(r).Launches > 0 {
 					rows = append(rows, r)
@@ -144,5 +144,9 @@ func (x *Index) Projected() []int32 {
 		})
 	}
 	wg.Wait()
-	return slices.Concat(parts...)
+	all = all[:0]
+	for _, part := range parts {
+		all = append(all, part...)
+	}
+	return all
 }

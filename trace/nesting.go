@@ -21,9 +21,9 @@ type Nesting struct {
 func (t *Trace) Nest(rows []int32) *Nesting {
 	ranges := &t.Ranges
 	n := &Nesting{
-		Parent:   slices.Repeat([]int32{-1}, ranges.Len()),
-		Children: make([]int32, ranges.Len()),
-		Level:    make([]int32, ranges.Len()),
+		Parent:   filled(ranges.Len(), -1),
+		Children: NewColumn[int32](ranges.Len()),
+		Level:    NewColumn[int32](ranges.Len()),
 	}
 	for _, thread := range t.byLane(rows, ranges.Thread, ranges.Start, SameThread) {
 		ranges.outerFirst(thread)
@@ -100,7 +100,7 @@ func (n *Nesting) nestOverlapping(ranges *Ranges, thread []int32) {
 		}
 		return b
 	}
-	tree, rank := slices.Repeat([]int32{-1}, len(ends)+1), 0
+	tree, rank := filled(len(ends)+1, -1), 0
 	for _, r := range thread {
 		rank = seek(ends, ranges.End[r], rank)
 		n.Parent[r] = -1

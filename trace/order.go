@@ -8,7 +8,7 @@ import (
 
 // Sequence returns 0, 1, … n-1: every row of a table, ready to be reordered.
 func Sequence(n int) []int32 {
-	rows := make([]int32, n)
+	rows := NewColumn[int32](n)
 	for i := range rows {
 		rows[i] = int32(i)
 	}
@@ -28,13 +28,13 @@ func SortRows(rows []int32, column []int64) {
 		return
 	}
 	least := column[slices.MinFunc(rows, compare)]
-	keys := make([]uint64, len(rows))
+	keys := NewColumn[uint64](len(rows))
 	var varying uint64
 	for i, row := range rows {
 		keys[i] = uint64(column[row] - least)
 		varying |= keys[i]
 	}
-	from, to, spare := rows, make([]int32, len(rows)), make([]uint64, len(rows))
+	from, to, spare := rows, NewColumn[int32](len(rows)), NewColumn[uint64](len(rows))
 	for shift := 0; varying>>shift != 0; shift += digitBits {
 		shift += bits.TrailingZeros64(varying >> shift)
 		var next [1 << digitBits]int32
@@ -62,7 +62,7 @@ func (t *Trace) byLane(rows, thread []int32, start []int64, scope Scope) [][]int
 		sizes[t.Lane(thread[row], scope)]++
 	}
 	lanes := make([][]int32, len(sizes))
-	store := make([]int32, len(rows))
+	store := NewColumn[int32](len(rows))
 	for lane, size := range sizes {
 		lanes[lane], store = store[:0:size], store[size:]
 	}
@@ -78,7 +78,7 @@ func (t *Trace) byLane(rows, thread []int32, start []int64, scope Scope) [][]int
 
 // gather returns column[row] for each row.
 func gather(column []int64, rows []int32) []int64 {
-	values := make([]int64, len(rows))
+	values := NewColumn[int64](len(rows))
 	for i, row := range rows {
 		values[i] = column[row]
 	}

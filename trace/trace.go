@@ -7,7 +7,10 @@
 // goroutines may share one.
 package trace
 
-import "time"
+import (
+	"sort"
+	"time"
+)
 
 // A Trace holds the events of one profiling session.
 type Trace struct {
@@ -52,12 +55,27 @@ const (
 
 // Ranges are the NVTX ranges in the order of the export, one column a field.
 type Ranges struct {
-	ID         []int64 // the row in the export, which nsys calls RangeId
 	Start, End []int64
 	Thread     []int32 // index into Trace.Threads
 	Text       []StringID
 	Domain     []StringID // 0 in the default domain
 	Flags      []RangeFlags
+
+	// IDRuns give each range its id. Ids mostly count up by one, and a column
+	// of them would be a fifth of a large trace.
+	IDRuns []IDRun
+}
+
+// An IDRun says that the ids of ranges count up from ID, starting at range First.
+type IDRun struct {
+	First int32
+	ID    int64
+}
+
+// ID returns the row of range i in the export, which nsys calls RangeId.
+func (r *Ranges) ID(i int32) int64 {
+	run := r.IDRuns[sort.Search(len(r.IDRuns), func(k int) bool { return r.IDRuns[k].First > i })-1]
+	return run.ID + int64(i-run.First)
 }
 
 // Len returns the number of ranges.

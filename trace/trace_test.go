@@ -20,10 +20,10 @@ func randomTrace(seed uint64) *Trace {
 		start := rng.Int64N(int64(n))
 		return start, start + rng.Int64N(int64(lengths[rng.IntN(len(lengths))]))
 	}
-	for i := range min(n, 300) {
+	for range min(n, 300) {
 		start, end := span(1, 3, 20, n)
 		r := &t.Ranges
-		r.ID, r.Start, r.End = append(r.ID, int64(i)), append(r.Start, start), append(r.End, end)
+		r.Start, r.End = append(r.Start, start), append(r.End, end)
 		r.Thread, r.Flags = append(r.Thread, rng.Int32N(3)), append(r.Flags, 0)
 	}
 	for range n {

@@ -25,7 +25,7 @@ func (t *Trace) Holders(outer, inner []int32, scope Scope) []int32 {
 		starts[i] = gather(start, lane)
 	}
 
-	holders, hints := make([]int32, len(inner)), make([]int, len(lanes))
+	holders, hints := NewColumn[int32](len(inner)), make([]int, len(lanes))
 	for i, r := range inner {
 		holders[i] = -1
 		lane := t.Lane(ranges.Thread[r], scope)
@@ -52,7 +52,7 @@ func (t *Trace) CountWithin(outer, inner []int32, scope Scope) []int32 {
 	for _, r := range inner {
 		isInner[r/64] |= 1 << (r % 64)
 	}
-	counts := make([]int32, len(outer))
+	counts := NewColumn[int32](len(outer))
 	for i, r := range outer {
 		lane := t.Lane(ranges.Thread[r], scope)
 		if summers[lane] == nil {
@@ -71,7 +71,7 @@ func (t *Trace) CountWithin(outer, inner []int32, scope Scope) []int32 {
 }
 
 func (t *Trace) threadsOf(ranges []int32) []int32 {
-	threads := make([]int32, len(ranges))
+	threads := NewColumn[int32](len(ranges))
 	for i, r := range ranges {
 		threads[i] = t.Ranges.Thread[r]
 	}

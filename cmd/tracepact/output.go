@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"os"
+	"runtime/debug"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
@@ -78,6 +79,9 @@ func (p *progress) clear() {
 
 // readTrace reads the TRACE argument of a verb.
 func readTrace(cmd *cobra.Command, path string, details bool) (*trace.Trace, error) {
+	// The heap is a few large columns with no pointers, which are quick to
+	// collect. By default it would be let grow to twice their size.
+	debug.SetGCPercent(15)
 	p := progress{what: "reading events"}
 	defer p.clear()
 	return nsys.Open(cmd.Context(), path, nsys.Options{Nsys: nsysFlag(cmd), Details: details, Progress: p.update})

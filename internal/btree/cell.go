@@ -1,10 +1,6 @@
-// Package btree holds the values of SQLite rows.
 package btree
 
-import (
-	"encoding/binary"
-	"strconv"
-)
+import "strconv"
 
 // A Kind is the storage class of a value.
 type Kind uint8
@@ -57,12 +53,4 @@ func (c *Cell) String() string {
 		return strconv.FormatInt(c.Int, 10)
 	}
 	return ""
-}
-
-// PageSize returns the page size that a database's header declares.
-func PageSize(header []byte) int {
-	if size := int(binary.BigEndian.Uint16(header[16:])); size != 1 {
-		return size
-	}
-	return 1 << 16
 }

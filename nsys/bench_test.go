@@ -1,0 +1,39 @@
+package nsys_test
+
+import (
+	"io"
+	"os"
+	"testing"
+
+	"github.com/tracepact/tracepact/contract"
+	"github.com/tracepact/tracepact/nsys"
+	"github.com/tracepact/tracepact/trace"
+)
+
+// These profile the work on any export: set TRACE, and CONTRACT for the check.
+// scripts/bench-stats times whole commands beside nsys.
+
+func fromEnv(b *testing.B, name string) string {
+	if os.Getenv(name) == "" {
+		b.Skipf("set %s to the path of one", name)
+	}
+	return os.Getenv(name)
+}
+
+func BenchmarkReport(b *testing.B) {
+	for _, report := range nsys.Reports() {
+		b.Run(report.Name, func(b *testing.B) {
+			for path := fromEnv(b, "TRACE"); b.Loop(); {
+				t := must(nsys.Open(b.Context(), path, nsys.Options{Details: report.NeedsDetails}))
+				must(0, report.WriteCSV(b.Context(), io.Discard, trace.NewIndex(t)))
+			}
+		})
+	}
+}
+
+func BenchmarkCheck(b *testing.B) {
+	c := must(contract.Load(fromEnv(b, "CONTRACT")))
+	for path := fromEnv(b, "TRACE"); b.Loop(); {
+		must(contract.Check(b.Context(), c, must(nsys.Open(b.Context(), path, nsys.Options{}))))
+	}
+}

@@ -1,0 +1,93 @@
+package trace
+
+import (
+	"math"
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+)
+
+// A Summary describes the durations of one group of events.
+type Summary struct {
+	Group           int32
+	Count           int
+	Total, Min, Max int64
+	Median          float64
+	// StdDev is that of a sample, and 0 for a single event.
+	StdDev float64
+}
+
+// Mean returns the mean duration.
+func (s *Summary) Mean() float64 { return float64(s.Total) / float64(s.Count) }
+
+// Summarize summarises durations by group, where groups[i] is that of
+// durations[i], or negative to leave it out. The largest total comes first,
+// and among equal ones the lower group.
+func Summarize(groups []int32, durations []int64) []Summary {
+	if len(groups) == 0 {
+		return nil
+	}
+	ends := make([]int32, max(slices.Max(groups), 0)+2)
+	for _, g := range groups {
+		if g >= 0 {
+			ends[g+1]++
+		}
+	}
+	var present []int32
+	for g := range ends[1:] {
+		if ends[g+1] > 0 {
+			present = append(present, int32(g))
+		}
+		ends[g+1] += ends[g]
+	}
+	grouped, next := NewColumn[int64](int(ends[len(ends)-1])), slices.Clone(ends)
+	for i, g := range groups {
+		if g >= 0 {
+			grouped[next[g]] = durations[i]
+			next[g]++
+		}
+	}
+
+	summaries, negated := make([]Summary, len(present)), NewColumn[int64](len(present))
+	var taken atomic.Int64
+	var wg sync.WaitGroup
+	for range runtime.GOMAXPROCS(0) {
+		wg.Go(func() {
+			batch := int64(1 + len(present)/1024)
+			for first := taken.Add(batch) - batch; first < int64(len(present)); first = taken.Add(batch) - batch {
+				for i := first; i < min(first+batch, int64(len(present))); i++ {
+					g := present[i]
+					summaries[i] = summarize(g, grouped[ends[g]:ends[g+1]])
+					negated[i] = -summaries[i].Total
+				}
+			}
+		})
+	}
+	wg.Wait()
+	order := Sequence(len(summaries))
+	SortRows(order, negated)
+	sorted := make([]Summary, len(order))
+	for i, from := range order {
+		sorted[i] = summaries[from]
+	}
+	return sorted
+}
+
+func summarize(group int32, durations []int64) Summary {
+	slices.Sort(durations)
+	n := len(durations)
+	s := Summary{Group: group, Count: n, Min: durations[0], Max: durations[n-1]}
+	s.Median = (float64(durations[(n-1)/2]) + float64(durations[n/2])) / 2
+	for _, d := range durations {
+		s.Total += d
+	}
+	if n > 1 {
+		mean, squares := s.Mean(), 0.0
+		for _, d := range durations {
+			squares += (float64(d) - mean) * (float64(d) - mean)
+		}
+		s.StdDev = math.Sqrt(squares / float64(n-1))
+	}
+	return s
+}
