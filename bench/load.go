@@ -1,0 +1,33 @@
+// Package bench sweeps a grid of parameters and levels of concurrency, and
+// reports a row for each. Every figure in a row comes from runs that passed
+// their contract, and what was not measured is empty, never 0.
+package bench
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/tracepact/tracepact/schemas"
+)
+
+// Load reads the sweep that was written at a prefix. path may also name its
+// .json or .csv file. Load takes the file at its word, and opens no bundle.
+func Load(path string) (*Report, error) {
+	if info, err := os.Stat(path + ".json"); err == nil && !info.IsDir() {
+		path += ".json"
+	} else if prefix, ok := strings.CutSuffix(path, ".csv"); ok {
+		path = prefix + ".json"
+	}
+	r := &Report{dir: filepath.Dir(path)}
+	if err := schemas.Load("bench", path, &r.doc); err != nil {
+		return nil, fmt.Errorf("%w; name the PREFIX.json that `tracepact bench` wrote", err)
+	}
+	for _, op := range r.doc.Profile {
+		if op.Row >= len(r.doc.Rows) {
+			return nil, fmt.Errorf("%s: its profile names row %d, which it lacks; restore the file", path, op.Row)
+		}
+	}
+	return r, nil
+}

@@ -1,0 +1,143 @@
+package bench
+
+import (
+	"slices"
+	"strconv"
+)
+
+// The columns of the table, which follow one column for each parameter. A
+// parameter that has one of these names gets [ParamPrefix] before its own.
+const (
+	ColumnConcurrency   = "concurrency"
+	ColumnStatus        = "status"
+	ColumnError         = "error"
+	ColumnRuns          = "runs"
+	ColumnSamples       = "samples"
+	ColumnMedian        = "median_ms"
+	ColumnCI95Lo        = "ci95_lo_ms"
+	ColumnCI95Hi        = "ci95_hi_ms"
+	ColumnP90           = "p90_ms"
+	ColumnP99           = "p99_ms"
+	ColumnThroughput    = "throughput_per_s"
+	ColumnUnitsPerS     = "units_per_s"
+	ColumnUnit          = "unit"
+	ColumnGPUBusyShare  = "gpu_busy_share"
+	ColumnPeakHostBytes = "peak_host_bytes"
+	ColumnPeakGPUBytes  = "peak_gpu_bytes"
+	ColumnBundle        = "bundle"
+
+	ParamPrefix = "param_"
+)
+
+// A Status says what became of a row.
+type Status string
+
+// The statuses of a row.
+const (
+	OK      Status = "ok"      // every run passed its contract and its output check
+	Error   Status = "error"   // something failed, and nothing of the row is reported
+	Skipped Status = "skipped" // it was ruled out, and never ran
+)
+
+// A Row is one cell at one level of concurrency. What was not measured is nil.
+type Row struct {
+	// Params holds the cell's values as they reach its commands.
+	Params      map[string]string `json:"params"`
+	Concurrency int               `json:"concurrency"`
+	Status      Status            `json:"status"`
+	// Error says what failed, or why the row was skipped.
+	Error string `json:"error,omitempty"`
+
+	// Runs are independent of each other. Samples, the instances of the measured
+	// label that they hold together, are not.
+	Runs    []Run `json:"runs,omitempty"`
+	Samples *int  `json:"samples"`
+	// MedianMS is the median of the runs' medians. Its 95% interval takes six runs.
+	MedianMS *float64 `json:"median_ms"`
+	CI95LoMS *float64 `json:"ci95_lo_ms"`
+	CI95HiMS *float64 `json:"ci95_hi_ms"`
+	// P90MS and P99MS are of all samples, with no outlier left out.
+	P90MS *float64 `json:"p90_ms"`
+	P99MS *float64 `json:"p99_ms"`
+	// ThroughputPerS counts instances, and UnitsPerS counts [Config.Unit].
+	ThroughputPerS *float64 `json:"throughput_per_s"`
+	UnitsPerS      *float64 `json:"units_per_s"`
+	// GPUBusyShare is the part of the samples' time, from 0 to 1, in which GPU work ran.
+	GPUBusyShare *float64 `json:"gpu_busy_share"`
+
+	// Memory is that of one more run, without nsys.
+	PeakHostBytes *int64 `json:"peak_host_bytes"`
+	PeakGPUBytes  *int64 `json:"peak_gpu_bytes"`
+	ResidentBytes *int64 `json:"resident_bytes"`
+
+	// Bundle is that of the middle run, or of the one that failed. Like
+	// [Run.Bundle], it is relative to [Report.Dir].
+	Bundle   string   `json:"bundle,omitempty"`
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// A Run is one capture of a row.
+type Run struct {
+	Bundle string `json:"bundle"`
+	// TimingsSHA256 ties the row to the bundle's timings.csv.
+	TimingsSHA256 string  `json:"timings_sha256"`
+	MedianMS      float64 `json:"median_ms"`
+}
+
+// A Column is one column of the table, from top to bottom.
+type Column struct {
+	Name string
+	// Cells are as in the CSV, less the mark that keeps text from being a formula.
+	Cells []string
+}
+
+// A cell is a value of the table under its column's name.
+type cell struct {
+	column, value string
+	isText        bool
+}
+
+func (r *Row) cells(c *Config) []cell {
+	var runs *int
+	if n := len(r.Runs); n > 0 {
+		runs = &n
+	}
+	unit := ""
+	if r.UnitsPerS != nil {
+		unit = c.Unit
+	}
+	fixed := []cell{
+		whole(ColumnConcurrency, &r.Concurrency), {ColumnStatus, string(r.Status), true}, {ColumnError, r.Error, true},
+		whole(ColumnRuns, runs), whole(ColumnSamples, r.Samples),
+		decimal(ColumnMedian, r.MedianMS), decimal(ColumnCI95Lo, r.CI95LoMS), decimal(ColumnCI95Hi, r.CI95HiMS),
+		decimal(ColumnP90, r.P90MS), decimal(ColumnP99, r.P99MS),
+		decimal(ColumnThroughput, r.ThroughputPerS), decimal(ColumnUnitsPerS, r.UnitsPerS), {ColumnUnit, unit, true},
+		decimal(ColumnGPUBusyShare, r.GPUBusyShare), whole(ColumnPeakHostBytes, r.PeakHostBytes), whole(ColumnPeakGPUBytes, r.PeakGPUBytes),
+		{ColumnBundle, r.Bundle, true},
+	}
+	var params []cell
+	for _, knob := range c.Knobs {
+		name, value := knob.Name, r.Params[knob.Name]
+		taken := func(other cell) bool { return other.column == name }
+		for slices.ContainsFunc(fixed, taken) || slices.ContainsFunc(params, taken) {
+			name = ParamPrefix + name
+		}
+		// A negative number is no formula.
+		params = append(params, cell{name, value, !plainNumber.MatchString(value)})
+	}
+	return append(params, fixed...)
+}
+
+func whole[N int | int64](column string, n *N) cell {
+	if n == nil {
+		return cell{column: column}
+	}
+	return cell{column: column, value: strconv.FormatInt(int64(*n), 10)}
+}
+
+func decimal(column string, x *float64) cell {
+	if x == nil {
+		return cell{column: column}
+	}
+	return cell{column: column, value: strconv.FormatFloat(*x, 'f', -1, 64)}
+}

@@ -1,0 +1,83 @@
+package main
+
+import (
+	"errors"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tracepact/tracepact/internal/compare"
+	"github.com/tracepact/tracepact/internal/proven"
+	"github.com/tracepact/tracepact/internal/report"
+)
+
+func init() { verbs = append(verbs, newCompare) }
+
+func newCompare() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "compare OLD NEW",
+		Short: "Say whether NEW is slower than OLD",
+		Long: `Compare takes two bundles, two sets of bundles or two sweeps, and gives the change
+of each label or row with its interval. Each run is one sample, so a verdict takes
+several a side: make a set with ` + "`capture --repeat 6`" + `.
+
+Exit status: 1 for a slowdown that is significant and over the threshold, 2 if
+there are too few runs to say, and else 0.`,
+		Example: `  tracepact compare main-runs branch-runs --threshold 3%
+  tracepact compare old.json new.json --format markdown > comment.md`,
+		Args: operands("OLD", "NEW"),
+	}
+	threshold := &percentage{value: 5}
+	clock := &choice{options: []string{proven.GPUBusy, proven.GPUSpan, proven.CPU}}
+	cmd.Flags().Var(threshold, "threshold", "the slowdown that may pass")
+	cmd.Flags().Var(clock, "clock", "time GPU labels by gpu-busy (default, or a sweep's own), gpu-span or cpu")
+	force := cmd.Flags().Bool("force", false, "compare runs of different GPUs, drivers or contracts")
+	format := formatFlag(cmd, "text", "json", "markdown", "junit")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if v := threshold.value; threshold.bare && 0 < v && v < 1 {
+			warn(cmd, "--threshold %g means %g%%; write %.4g%% if you meant that", v, v, v*100)
+		}
+		c, err := compare.Run(cmd.Context(), args[0], args[1], compare.Options{ThresholdPercent: threshold.value, Clock: clock.value, Force: *force})
+		if err != nil {
+			return err
+		}
+		switch *format {
+		case "json":
+			err = printJSON(cmd, "comparison", c)
+		case "junit":
+			err = report.ComparisonJUnit(cmd.OutOrStdout(), c)
+		case "markdown":
+			m := report.NewMarkdown(cmd.OutOrStdout())
+			m.Comparison(c)
+			err = m.Err()
+		default:
+			err = printText(cmd, func(t *report.Terminal) { t.Comparison(c) })
+		}
+		if err == nil && c.Outcome == compare.Inconclusive {
+			return errUnchecked
+		}
+		return conclude(err, c.OK)
+	}
+	return cmd
+}
+
+// A percentage is a flag such as 5%, whose sign may be left out.
+type percentage struct {
+	value float64
+	bare  bool
+}
+
+func (p *percentage) String() string { return strconv.FormatFloat(p.value, 'g', -1, 64) + "%" }
+func (p *percentage) Type() string   { return "percent" }
+
+func (p *percentage) Set(s string) error {
+	number, signed := strings.CutSuffix(strings.TrimSpace(s), "%")
+	value, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
+	if err != nil || !(value >= 0) || math.IsInf(value, 0) {
+		return errors.New("write a percentage of 0 or more, such as 2.5%")
+	}
+	p.value, p.bare = value, !signed
+	return nil
+}

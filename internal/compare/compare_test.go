@@ -1,0 +1,170 @@
+package compare
+
+import (
+	"bytes"
+	"cmp"
+	"flag"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/tracepact/tracepact/capture"
+	"github.com/tracepact/tracepact/contract"
+	"github.com/tracepact/tracepact/internal/tracegen"
+	"github.com/tracepact/tracepact/schemas"
+)
+
+var update = flag.Bool("update", false, "write testdata again")
+
+const rules = `
+[[label]]
+name = "load"
+min = 5
+on = "cpu"
+
+[[label]]
+name = "=step"
+min = 5
+on = "gpu"
+`
+
+// A program is a made-up one, whose steps launch a gemm of 1 ms and a relu of 0.1 ms.
+type program struct {
+	runs, steps   int
+	gemmFactor    float64
+	gpu, contract string
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func (p program) set(t *testing.T, dir string) string {
+	t.Helper()
+	c, err := contract.Parse("contract.toml", []byte(cmp.Or(p.contract, rules)))
+	must(t, err)
+	var seed [32]byte
+	copy(seed[:], filepath.Base(dir))
+	rng := rand.New(rand.NewChaCha8(seed))
+	for run := range p.runs {
+		e := tracegen.New()
+		e.Insert("TARGET_INFO_GPU(id, name)", 0, cmp.Or(p.gpu, "Generated GPU"))
+		thread, luck := e.Thread(1, 1), 1+0.01*rng.NormFloat64()
+		for step := range cmp.Or(p.steps, 5) {
+			at := int64(step+1) * 10e6
+			gemm, relu := int64(1e6*luck*cmp.Or(p.gemmFactor, 1)), int64(1e5*luck)
+			thread.Range("load", at-3e6, at-3e6+int64(2e6*(1+0.01*rng.NormFloat64())))
+			thread.Range("=step", at, at+1000)
+			thread.Kernel("gemm<half>", at+100, at+200, at+200+gemm)
+			thread.Kernel("relu", at+300, at+200+gemm, at+200+gemm+relu)
+		}
+		export := filepath.Join(t.TempDir(), "trace.sqlite")
+		must(t, e.Write(export))
+		_, err := capture.Import(t.Context(), export, capture.Options{Contract: c, Output: filepath.Join(dir, fmt.Sprint("run-", run))})
+		must(t, err)
+	}
+	return dir
+}
+
+func TestASlowdownIsExplained(t *testing.T) {
+	fixture, _ := filepath.Abs("testdata/comparison.json")
+	t.Chdir(t.TempDir())
+	before, after := program{runs: 4}.set(t, "old"), program{runs: 4, steps: 6, gemmFactor: 1.22}.set(t, "new")
+	c, err := Run(t.Context(), before, after, Options{ThresholdPercent: 5})
+	must(t, err)
+	load, step := c.Rows[0], c.Rows[1]
+	if c.Outcome != Regressed || load.Verdict != NoChange || !step.Regression || *step.CI95LoPercent > 20 || *step.CI95HiPercent < 20 {
+		t.Errorf("%s: %+v", c.Outcome, c.Rows)
+	}
+	if k := step.Kernels; len(k) != 1 || k[0].Name != "gemm<half>" || math.Abs(k[0].ChangeMS-0.22) > 0.03 || k[0].NewCalls != 1 {
+		t.Errorf("kernels: %+v", k)
+	}
+	if n := c.CountChanges; len(n) != 2 || *n[0].Old != 5 || *n[0].New != 6 {
+		t.Errorf("counts: %+v", n)
+	}
+	if *update {
+		data, err := schemas.Marshal("comparison", c)
+		must(t, err)
+		must(t, os.WriteFile(fixture, data, 0o644))
+	}
+	if kept, err := Load(fixture); err != nil || kept.Summary != c.Summary || kept.Rows[1].Kernels[0].Name != "gemm<half>" {
+		t.Errorf("the fixture: %+v, %v", kept, err)
+	}
+
+	for name, test := range map[string]struct {
+		old, new string
+		opts     Options
+		outcome  Outcome
+		verdict  Verdict
+	}{
+		"within the threshold": {before, after, Options{ThresholdPercent: 30}, Passed, Slower},
+		"faster":               {after, before, Options{}, Passed, Faster},
+		"by the CPU's clock":   {before, after, Options{Clock: "cpu"}, Passed, NoChange},
+		"one run a side":       {"old/run-0", "new/run-0", Options{}, Inconclusive, TooFew},
+		"one run against four": {before, "new/run-0", Options{}, Inconclusive, TooFew},
+	} {
+		c, err := Run(t.Context(), test.old, test.new, test.opts)
+		must(t, err)
+		if r := c.Rows[1]; c.Outcome != test.outcome || r.Verdict != test.verdict || r.Regression || r.ChangePercent == nil {
+			t.Errorf("%s: %s, %+v", name, c.Outcome, r)
+		}
+	}
+}
+
+func TestUnlikeRunsNeedForce(t *testing.T) {
+	before := program{runs: 2}.set(t, t.TempDir()+"/old")
+	for want, p := range map[string]program{
+		"the GPUs differ":      {runs: 2, gpu: "Another GPU"},
+		"the contracts differ": {runs: 2, contract: strings.Replace(rules, `"load"`, "\"read\"\nmatch = 'load'", 1)},
+	} {
+		after := p.set(t, t.TempDir()+"/new")
+		if _, err := Run(t.Context(), before, after, Options{}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+		if c, err := Run(t.Context(), before, after, Options{Force: true}); err != nil || !c.OK || len(c.Forced) != 1 {
+			t.Errorf("with force: %+v, %v", c, err)
+		}
+	}
+	resaved := program{runs: 2, contract: "\ufeff# A comment.\r\n" + strings.ReplaceAll(rules, "\n", "\r\n")}.set(t, t.TempDir()+"/new")
+	if _, err := Run(t.Context(), before, resaved, Options{}); err != nil {
+		t.Errorf("a contract that says the same: %v", err)
+	}
+}
+
+func TestOnlyProvenTimingsCount(t *testing.T) {
+	before := program{runs: 2}.set(t, t.TempDir()+"/old")
+	edit := func(path, from, to string) {
+		data, err := os.ReadFile(path)
+		must(t, err)
+		must(t, os.WriteFile(path, bytes.ReplaceAll(data, []byte(from), []byte(to)), 0o600))
+	}
+	for want, spoil := range map[string]func(dir string){
+		"timings.csv has changed": func(dir string) { edit(dir+"/run-1/timings.csv", ",1000,", ",1001,") },
+		"trace.sqlite is missing": func(dir string) { must(t, os.Remove(dir+"/run-1/trace.sqlite")) },
+		"hold the same run":       func(dir string) { must(t, os.CopyFS(dir+"/copy", os.DirFS(dir+"/run-0"))) },
+		"is not a bundle":         func(dir string) { must(t, os.Remove(dir+"/run-1/capture-manifest.json")) },
+		"did not pass": func(dir string) {
+			must(t, os.RemoveAll(dir))
+			program{runs: 1, steps: 4}.set(t, dir)
+		},
+		"and the ledger does not": func(dir string) {
+			must(t, os.RemoveAll(dir))
+			program{runs: 1, steps: 4}.set(t, dir)
+			edit(dir+"/run-0/capture-manifest.json", `"failed"`, `"passed"`)
+			edit(dir+"/run-0/capture-manifest.json", "contract-broken", "contract-holds")
+		},
+	} {
+		after := program{runs: 2}.set(t, t.TempDir()+"/new")
+		spoil(after)
+		if _, err := Run(t.Context(), before, after, Options{Force: true}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}

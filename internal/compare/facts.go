@@ -1,0 +1,88 @@
+package compare
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/tracepact/tracepact/bundle"
+	"github.com/tracepact/tracepact/contract"
+	"github.com/tracepact/tracepact/internal/proven"
+	"github.com/tracepact/tracepact/internal/text"
+	"github.com/tracepact/tracepact/manifest"
+)
+
+// A fact is something of a run that should be the same in all that are compared.
+type fact struct {
+	what string
+	// row confines it to one row of a sweep.
+	row string
+	// A binding fact needs --force to differ. Another gives a warning.
+	binding bool
+	// ownSide lets the two sides differ, though not the runs of one.
+	ownSide bool
+}
+
+func (s *side) note(f fact, value string) {
+	if values := s.facts.at(f); !slices.Contains(*values, value) {
+		*values = append(*values, value)
+	}
+}
+
+// describe gathers a bundle's facts, and warns of what its times leave out.
+func (s *side) describe(facts *ordered[fact, []string], b *proven.Bundle, row string) error {
+	source, err := os.ReadFile(b.Path(bundle.ContractFile))
+	if err != nil {
+		return err
+	}
+	sum, err := proven.ContractSHA256(source)
+	if err != nil {
+		return fmt.Errorf("%s: %w", b.Path(bundle.ContractFile), err)
+	}
+	add := func(f fact, value string) { *facts.at(f) = append(*facts.at(f), cmp.Or(value, "unknown")) }
+	m := b.Manifest
+	devices := m.Hardware.Devices
+	if len(devices) == 0 {
+		devices = []manifest.Device{{Name: "none", DriverVersion: "none"}}
+	}
+	for _, d := range devices {
+		add(fact{what: "GPUs", binding: true}, d.Name)
+		add(fact{what: "drivers", binding: true}, d.DriverVersion)
+	}
+	add(fact{what: "contracts", row: row, binding: true}, sum[:12])
+	add(fact{what: "versions of nsys"}, m.Tool.Version)
+	add(fact{what: "hosts"}, m.Hardware.Host)
+	add(fact{what: "programs", row: row, ownSide: true}, text.Clip(m.Program.SHA256, 13))
+
+	if m.Origin == manifest.Generated {
+		s.warn("%s holds generated traces, whose times measure nothing", s.Path)
+	}
+	for _, w := range b.Ledger.Warnings {
+		if w.Code == contract.OtherThreadOps {
+			s.warn("in %s, other threads launch GPU work during %s, and its GPU times leave that out; write `threads` in the contract", s.Path, text.Quote(w.Label))
+		}
+	}
+	return nil
+}
+
+// differences words each kind of fact that is not the same in all runs.
+func differences(before, after *side) (binding, other []string) {
+	said := map[string]bool{}
+	for _, f := range union(before.facts, after.facts) {
+		a, b := before.facts.values[f], after.facts.values[f]
+		if a == nil || b == nil || said[f.what] || len(*a) == 1 && len(*b) == 1 && (f.ownSide || (*a)[0] == (*b)[0]) {
+			continue
+		}
+		said[f.what] = true
+		list := func(values []string) string { return text.Clip(text.Terminal(strings.Join(values, " and ")), 200) }
+		message := fmt.Sprintf("the %s differ: OLD has %s, and NEW has %s", f.what, list(*a), list(*b))
+		if f.binding {
+			binding = append(binding, message)
+		} else {
+			other = append(other, message)
+		}
+	}
+	return binding, other
+}

@@ -1,0 +1,206 @@
+package compare
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tracepact/tracepact/bench"
+	"github.com/tracepact/tracepact/contract"
+	"github.com/tracepact/tracepact/internal/proven"
+	"github.com/tracepact/tracepact/internal/text"
+)
+
+// The kinds of side.
+const (
+	bundles = "bundles"
+	sweeps  = "sweeps"
+)
+
+// A side is all that a comparison keeps of OLD or NEW.
+type side struct {
+	Side
+	kind   string
+	series ordered[string, series]
+	counts ordered[countKey, []float64]
+	facts  ordered[fact, []string]
+	// seen holds the folder of each run, by the hash of its timings.
+	seen     map[string]string
+	warnings []string
+}
+
+// A series is one row's samples on one side.
+type series struct {
+	name, label, clock, note string
+	onGPU                    bool
+	// choose picks the instances that count.
+	choose func([]proven.Instance) []proven.Instance
+	ms     []float64
+	// dirs holds the bundle that gave each sample.
+	dirs []string
+}
+
+type countKey struct{ row, label string }
+
+// An ordered is a map that remembers the order of its keys.
+type ordered[K comparable, V any] struct {
+	keys   []K
+	values map[K]*V
+}
+
+func (o *ordered[K, V]) at(key K) *V {
+	if o.values[key] == nil {
+		if o.values == nil {
+			o.values = map[K]*V{}
+		}
+		o.keys, o.values[key] = append(o.keys, key), new(V)
+	}
+	return o.values[key]
+}
+
+// union returns the keys of a, and then those that only b has.
+func union[K comparable, V any](a, b ordered[K, V]) []K {
+	return append(slices.Clone(a.keys), slices.DeleteFunc(slices.Clone(b.keys), func(key K) bool { return a.values[key] != nil })...)
+}
+
+func readSide(ctx context.Context, path, clock string) (*side, error) {
+	s := &side{Side: Side{Path: path}, seen: map[string]string{}}
+	info, err := os.Stat(path)
+	_, prefixErr := os.Stat(path + ".json")
+	switch extension := filepath.Ext(path); {
+	case err == nil && info.IsDir():
+		return s, s.readSet(ctx, clock)
+	case prefixErr == nil, err == nil && (extension == ".json" || extension == ".csv"):
+		return s, s.readSweep(ctx, clock)
+	case err == nil:
+		return nil, fmt.Errorf("%s is neither a bundle, a set nor a sweep; `tracepact import` makes a bundle of a trace", path)
+	}
+	return nil, fmt.Errorf("%w; name a bundle, a folder of bundles, or a sweep's PREFIX.json", err)
+}
+
+func (s *side) readSet(ctx context.Context, clock string) error {
+	runs, err := runsIn(s.Path)
+	s.kind, s.Runs = bundles, len(runs)
+	for i := 0; err == nil && i < len(runs); i++ {
+		_, err = s.readRun(ctx, runs[i], "", func(l contract.LabelResult) *series {
+			row := s.series.at(l.Name)
+			if row.name == "" {
+				*row = series{name: l.Name, label: l.Name, clock: proven.CPU, choose: func(all []proven.Instance) []proven.Instance { return all }}
+				if l.On == contract.GPU {
+					row.clock = cmp.Or(clock, proven.GPUBusy)
+				}
+			}
+			return row
+		})
+	}
+	return err
+}
+
+func (s *side) readSweep(ctx context.Context, clock string) error {
+	sweep, err := bench.Load(s.Path)
+	if err != nil {
+		return err
+	}
+	if !sweep.Complete() {
+		return fmt.Errorf("%s is a sweep that was stopped; run the same `tracepact bench` again to finish it", s.Path)
+	}
+	config := sweep.Config()
+	s.kind = sweeps
+	s.note(fact{what: "measurements", binding: true}, fmt.Sprintf("%s by %s, %s after %d, concurrency %s",
+		config.Label, cmp.Or(clock, config.Clock), config.CacheMode, config.Warmup, config.ConcurrencyMode))
+	choose := func(all []proven.Instance) []proven.Instance { return proven.Warm(all, config.Warmup) }
+	if config.CacheMode == bench.Cold {
+		choose = proven.Cold
+	}
+	for _, r := range sweep.Rows() {
+		if r.Status == bench.Skipped {
+			continue
+		}
+		// Maps print in order of key, so the order of a spec's parameters does not matter.
+		row := s.series.at(fmt.Sprintf("%q %d", r.Params, r.Concurrency))
+		*row = series{name: sweep.Name(r), label: config.Label, clock: cmp.Or(clock, config.Clock), choose: choose}
+		if r.Status == bench.Error {
+			row.note = fmt.Sprintf("an error row in %s: %s", s.Path, r.Error)
+			continue
+		}
+		s.Runs = max(s.Runs, len(r.Runs))
+		for _, recorded := range r.Runs {
+			dir := filepath.Join(sweep.Dir(), recorded.Bundle)
+			sum, err := s.readRun(ctx, run{dir}, row.name, func(l contract.LabelResult) *series {
+				if l.Name == row.label {
+					return row
+				}
+				return nil
+			})
+			if err != nil {
+				return fmt.Errorf("%w\n%s stands on its bundles, so keep them beside it", err, s.Path)
+			}
+			if sum != recorded.TimingsSHA256 {
+				return fmt.Errorf("%s is not the run that %s recorded; restore it, or sweep again", dir, s.Path)
+			}
+		}
+	}
+	return nil
+}
+
+// readRun adds a run's facts and counts, and a sample to the series that
+// seriesOf gives each label, if any. It returns what identifies the run.
+func (s *side) readRun(ctx context.Context, r run, row string, seriesOf func(contract.LabelResult) *series) (identity string, err error) {
+	type sample struct {
+		ms  float64
+		dir string
+	}
+	var slowest ordered[*series, sample]
+	var counts ordered[string, int]
+	var facts ordered[fact, []string]
+	for _, dir := range r {
+		b, err := proven.Open(ctx, dir)
+		if err != nil {
+			return "", err
+		}
+		timings, err := b.Timings(ctx)
+		if err == nil {
+			err = s.describe(&facts, b, row)
+		}
+		if err != nil {
+			return "", err
+		}
+		identity += b.TimingsSHA256()
+		for _, l := range b.Ledger.Labels {
+			*counts.at(l.Name) += l.Count
+			if into := seriesOf(l); into != nil {
+				into.onGPU = l.On == contract.GPU
+				if ns := proven.Times(into.choose(timings[l.Name]), into.clock); len(ns) > 0 {
+					if ms, worst := middle(ns)/1e6, slowest.at(into); ms >= worst.ms {
+						*worst = sample{ms, dir}
+					}
+				}
+			}
+		}
+	}
+	if first, twice := s.seen[identity]; twice {
+		return "", fmt.Errorf("%s and %s hold the same run, and a copy is no new sample; remove one", first, r[0])
+	}
+	s.seen[identity] = r[0]
+	for into, worst := range slowest.values {
+		into.ms, into.dirs = append(into.ms, worst.ms), append(into.dirs, worst.dir)
+	}
+	for _, label := range counts.keys {
+		all := s.counts.at(countKey{row, label})
+		*all = append(*all, float64(*counts.values[label]))
+	}
+	for _, f := range facts.keys {
+		s.note(f, strings.Join(slices.Compact(slices.Sorted(slices.Values(*facts.values[f]))), " + "))
+	}
+	return identity, nil
+}
+
+func (s *side) warn(format string, args ...any) {
+	if message := text.Terminal(fmt.Sprintf(format, args...)); !slices.Contains(s.warnings, message) {
+		s.warnings = append(s.warnings, message)
+	}
+}

@@ -1,0 +1,100 @@
+// Package proven reads the timings of a bundle, and only those that can be
+// relied on: the run passed, and every file is as its manifest says.
+package proven
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"os"
+
+	"github.com/pelletier/go-toml/v2"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tracepact/tracepact/bundle"
+	"github.com/tracepact/tracepact/contract"
+	"github.com/tracepact/tracepact/internal/text"
+	"github.com/tracepact/tracepact/manifest"
+	"github.com/tracepact/tracepact/schemas"
+)
+
+// A Bundle is one that passed, and has not changed since.
+type Bundle struct {
+	*bundle.Bundle
+	Ledger contract.Ledger
+}
+
+// Open hashes every file of the bundle in dir. It does not check the trace
+// again, as an audit does.
+func Open(ctx context.Context, dir string) (*Bundle, error) {
+	opened, err := bundle.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	b, m := &Bundle{Bundle: opened}, opened.Manifest
+	if m.Status != manifest.Passed || m.Outcome.Code != "" && m.Outcome.Code != manifest.ContractHolds {
+		return nil, fmt.Errorf("%s did not pass (%s), so its timings prove nothing; capture it again", dir, text.Terminal(m.Outcome.Message))
+	}
+	for _, name := range []string{bundle.ExportFile, bundle.ContractFile, bundle.LedgerFile, bundle.TimingsFile} {
+		if _, listed := m.Artifact(name); !listed {
+			return nil, fmt.Errorf("%s: the manifest does not list %s; restore the bundle, or capture it again", dir, name)
+		}
+	}
+	var g errgroup.Group
+	g.SetLimit(4)
+	for _, a := range m.Artifacts {
+		g.Go(func() error { return b.verify(ctx, a) })
+	}
+	if err := g.Wait(); err != nil {
+		return nil, err
+	}
+	if err := schemas.Load("ledger", b.Path(bundle.LedgerFile), &b.Ledger); err != nil {
+		return nil, err
+	}
+	if !b.Ledger.OK {
+		return nil, fmt.Errorf("%s: the manifest says passed, and the ledger does not; `tracepact audit` says more", dir)
+	}
+	return b, nil
+}
+
+func (b *Bundle) verify(ctx context.Context, a manifest.Artifact) error {
+	// A pipe or a device in a file's place would never end.
+	if info, err := os.Stat(b.Path(a.Path)); err != nil || !info.Mode().IsRegular() {
+		return fmt.Errorf("%s is missing, and the manifest lists it; restore the whole bundle", b.Path(a.Path))
+	}
+	sum, size, err := bundle.HashFile(ctx, b.Path(a.Path))
+	if err == nil && (sum != a.SHA256 || size != a.SizeBytes) {
+		err = fmt.Errorf("%s has changed since the bundle was sealed; restore it, or capture it again", b.Path(a.Path))
+	}
+	return err
+}
+
+// TimingsSHA256 identifies the run: no two have the same timings to the nanosecond.
+func (b *Bundle) TimingsSHA256() string {
+	a, _ := b.Manifest.Artifact(bundle.TimingsFile)
+	return a.SHA256
+}
+
+// Label returns the ledger's entry for a label.
+func (b *Bundle) Label(name string) (contract.LabelResult, bool) {
+	for _, l := range b.Ledger.Labels {
+		if l.Name == name {
+			return l, true
+		}
+	}
+	return contract.LabelResult{}, false
+}
+
+// ContractSHA256 hashes what a contract says, whatever its comments, layout and line endings.
+func ContractSHA256(source []byte) (string, error) {
+	var content map[string]any
+	source, err := text.Decode(source)
+	if err == nil {
+		err = toml.Unmarshal(source, &content)
+	}
+	if err == nil {
+		source, err = json.Marshal(content)
+	}
+	return fmt.Sprintf("%x", sha256.Sum256(source)), err
+}

@@ -1,0 +1,42 @@
+package stat
+
+import (
+	"math"
+
+	gonum "gonum.org/v1/gonum/stat"
+	"gonum.org/v1/gonum/stat/distuv"
+)
+
+// A Difference is the mean of one sample less that of another.
+type Difference struct {
+	// Lo and Hi bound its 95% interval.
+	Mean, Lo, Hi float64
+	// P is two-sided.
+	P float64
+}
+
+// Welch tests mean(b) - mean(a), without taking their variances to be equal.
+// Each needs two values.
+//
+// Satterthwaite's degrees of freedom are capped at those of two samples of the
+// smaller size. That changes nothing for equal sizes; for 2 against 10, where the
+// two may agree by chance, it keeps small p-values from being far too small.
+func Welch(a, b []float64) Difference {
+	meanA, varA := gonum.MeanVariance(a, nil)
+	meanB, varB := gonum.MeanVariance(b, nil)
+	na, nb := float64(len(a)), float64(len(b))
+	sa, sb, mean := varA/na, varB/nb, meanB-meanA
+	// Below this, a spread or a difference is rounding.
+	noise := 1e-14 * max(math.Abs(meanA), math.Abs(meanB))
+	se := math.Sqrt(sa + sb)
+	if !(se > noise) {
+		if math.Abs(mean) <= noise {
+			return Difference{P: 1}
+		}
+		return Difference{mean, mean, mean, 0}
+	}
+	freedom := (sa + sb) * (sa + sb) / (sa*sa/(na-1) + sb*sb/(nb-1))
+	t := distuv.StudentsT{Sigma: 1, Nu: min(freedom, 2*(min(na, nb)-1))}
+	reach := t.Quantile(0.975) * se
+	return Difference{mean, mean - reach, mean + reach, min(1, 2*t.Survival(math.Abs(mean)/se))}
+}
