@@ -1,0 +1,118 @@
+package spec
+
+import (
+	"fmt"
+	"math"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/expr-lang/expr"
+	"github.com/expr-lang/expr/ast"
+	"github.com/expr-lang/expr/types"
+	"github.com/expr-lang/expr/vm"
+
+	"github.com/tracepact/tracepact/internal/text"
+)
+
+const maxFormulaBytes = 4096
+
+// A Formula is an expr expression over the parameters.
+type Formula struct {
+	// origin names its file, line and text, for errors.
+	origin  string
+	program *vm.Program
+	// uses holds the positions of the parameters that it reads.
+	uses []int
+}
+
+type identifiers []string
+
+func (ids *identifiers) Visit(node *ast.Node) {
+	if id, ok := (*node).(*ast.IdentifierNode); ok {
+		*ids = append(*ids, id.Value)
+	}
+}
+
+// formula compiles a condition or a number. It returns nil after a fault.
+func (p *parser) formula(key, source string, condition bool) *Formula {
+	if len(source) > maxFormulaBytes {
+		p.fault(key, "an expression is longer than the limit of %d bytes; split it", maxFormulaBytes)
+		return nil
+	}
+	space := p.spec.Space
+	env := types.Map{}
+	for _, param := range space.Params {
+		env[param.Name] = types.TypeOf(param.Values[0])
+		if slices.ContainsFunc(param.Values, func(v any) bool { return reflect.TypeOf(v) != reflect.TypeOf(param.Values[0]) }) {
+			env[param.Name] = types.Any
+		}
+	}
+	options := []expr.Option{expr.Env(env), expr.DisableBuiltin("now")}
+	if condition {
+		options = append(options, expr.AsBool())
+	}
+	// {block} is how commands write a parameter, so it is natural here too.
+	program, err := expr.Compile(placeholder.ReplaceAllString(source, "$2"), options...)
+	if err != nil {
+		advice := "; correct the expression"
+		if _, rest, ok := strings.Cut(err.Error(), "unknown name "); ok {
+			name, _, _ := strings.Cut(rest, " ")
+			advice = text.Suggest(name, space.Names(), "add it under [params]")
+		}
+		p.fault(key, "%s: %s%s", text.Quote(source), firstLine(err), advice)
+		return nil
+	}
+	f := &Formula{origin: p.file.Errorf(key, "%s", text.Quote(source)).Error(), program: program}
+	var read identifiers
+	root := program.Node()
+	ast.Walk(&root, &read)
+	for i, param := range space.Params {
+		if slices.Contains(read, param.Name) || slices.Contains(read, "$env") {
+			f.uses = append(f.uses, i)
+		}
+	}
+	return f
+}
+
+func firstLine(err error) string {
+	line, _, _ := strings.Cut(err.Error(), "\n")
+	return text.Terminal(line)
+}
+
+func (f *Formula) eval(s *Space, p Point, env map[string]any) (any, error) {
+	for _, i := range f.uses {
+		env[s.Params[i].Name] = s.Params[i].Values[p[i]]
+	}
+	value, err := expr.Run(f.program, env)
+	if err != nil {
+		return nil, f.errorf(s, p, "%s", firstLine(err))
+	}
+	return value, nil
+}
+
+func (f *Formula) errorf(s *Space, p Point, format string, args ...any) error {
+	var pairs []string
+	for _, i := range f.uses {
+		pairs = append(pairs, s.pair(p, i))
+	}
+	return fmt.Errorf("%s, at %s: %s; correct the expression, or rule those values out with a constraint before it",
+		f.origin, text.Quote(strings.Join(pairs, " ")), fmt.Sprintf(format, args...))
+}
+
+// Int evaluates a formula that must give a whole number.
+func (s *Space) Int(f *Formula, p Point) (int64, error) {
+	value, err := f.eval(s, p, map[string]any{})
+	if err != nil {
+		return 0, err
+	}
+	switch v := value.(type) {
+	case int:
+		return int64(v), nil
+	case float64:
+		if v == math.Trunc(v) && math.Abs(v) < 1<<53 {
+			return int64(v), nil
+		}
+	}
+	return 0, f.errorf(s, p, "%v is not a whole number", value)
+}

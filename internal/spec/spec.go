@@ -1,0 +1,84 @@
+// Package spec reads the file that tells tune and bench what to build, run and
+// measure, and models the space of its parameters.
+package spec
+
+import (
+	"path/filepath"
+	"time"
+
+	"github.com/tracepact/tracepact/contract"
+)
+
+// A Spec is a checked spec. Its commands are templates for [Spec.Expand].
+type Spec struct {
+	Name string
+	// Path and Dir are absolute. Commands run in Dir.
+	Path, Dir string
+	// Text is the file as it was read.
+	Text []byte
+
+	Contract           *contract.Contract
+	Build, Run, Verify []string
+	Env                map[string]string
+	// Sources holds patterns of the files that measurements depend on.
+	Sources []string
+
+	Space   *Space
+	Measure Measure
+	// Gate is nil when there is no PTX to gate.
+	Gate *Gate
+
+	// Concurrency and Bench are for bench alone.
+	Concurrency []int
+	Bench       Bench
+}
+
+// A Clock is a way to time an instance of a label.
+type Clock string
+
+// The clocks.
+const (
+	GPUBusy Clock = "gpu-busy"
+	GPUSpan Clock = "gpu-span"
+	CPU     Clock = "cpu"
+)
+
+// Measure says what is timed, and how long to wait for it.
+type Measure struct {
+	Label string `json:"label"`
+	Clock Clock  `json:"clock"`
+	// Warmup counts the timed instances to drop in each process. Nil drops the
+	// first, unless it is the only one or the contract skipped it already.
+	Warmup *int `json:"warmup,omitempty"`
+	// Timeout bounds a run and its check, Watchdog the run of a refused
+	// candidate, and BuildTimeout a build or a compilation for the gate.
+	Timeout      time.Duration `json:"timeout_ns"`
+	Watchdog     time.Duration `json:"watchdog_ns"`
+	BuildTimeout time.Duration `json:"build_timeout_ns"`
+}
+
+// A Gate says how to get a candidate's PTX, and how it is launched.
+type Gate struct {
+	// Source and Flags are templates.
+	Source     string
+	Flags      []string
+	Kernel, CC string
+	// Block has three formulas. Grid has three or none.
+	Block, Grid []*Formula
+	// DynamicShared is in bytes, and may be nil.
+	DynamicShared *Formula
+	// Args holds the known values of kernel parameters, by name or position.
+	Args map[string]*Formula
+	// Waive holds the reason for each waived rule.
+	Waive map[string]string
+	// SMs counts the GPU's multiprocessors, for estimates; 0 if not written.
+	SMs int
+}
+
+// Abs resolves a path that the spec names.
+func (s *Spec) Abs(path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(s.Dir, path)
+}
