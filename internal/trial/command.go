@@ -1,0 +1,78 @@
+package trial
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tracepact/tracepact/internal/supervise"
+	"github.com/tracepact/tracepact/internal/text"
+)
+
+// A failure is the candidate's fault. Any other error is the machine's, and
+// stops the whole run.
+type failure struct {
+	status  Status
+	stage   Stage
+	message string
+}
+
+func (f *failure) Error() string { return f.message }
+
+func failf(stage Stage, format string, args ...any) error {
+	return &failure{Error, stage, fmt.Sprintf(format, args...)}
+}
+
+// command runs a build or an output check, with its output in a log.
+func (r *Request) command(ctx context.Context, stage Stage, argv, env []string, limit time.Duration, logPath string) error {
+	log, err := os.Create(logPath)
+	if err != nil {
+		return err
+	}
+	if argv = slices.Clone(argv); strings.Contains(argv[0], "/") && !filepath.IsAbs(argv[0]) {
+		argv[0] = filepath.Join(r.WorkDir, argv[0])
+	}
+	limited, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	ended, err := supervise.Run(limited, supervise.Command{Argv: argv, Env: append(os.Environ(), env...), Dir: r.WorkDir, Stdout: log, Stderr: log})
+	if err := errors.Join(log.Close(), ctx.Err()); err != nil {
+		return err
+	}
+	switch {
+	case err != nil:
+		return failf(stage, "%s could not start: %v", stage, err)
+	case ended.Stopped:
+		return &failure{Timeout, stage, fmt.Sprintf("%s was killed after %s; see %s", stage, limit, logPath)}
+	case ended.ExitStatus != 0:
+		return failf(stage, "%s failed with exit status %d%s; see %s", stage, ended.ExitStatus, complaint(logPath), logPath)
+	}
+	return nil
+}
+
+// complaint returns the line of a log that best says what went wrong: the
+// first that speaks of an error, or else the last.
+func complaint(logPath string) string {
+	f, err := os.Open(logPath)
+	if err != nil {
+		return ""
+	}
+	defer f.Close()
+	head := make([]byte, 1<<20)
+	n, _ := f.Read(head)
+	said := ""
+	for line := range bytes.Lines(head[:n]) {
+		if line = bytes.TrimSpace(line); len(line) > 0 {
+			said = ": " + text.Clip(text.Terminal(string(line)), 200)
+		}
+		if bytes.Contains(bytes.ToLower(line), []byte("error")) {
+			break
+		}
+	}
+	return said
+}

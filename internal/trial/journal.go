@@ -1,0 +1,266 @@
+package trial
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"github.com/google/uuid"
+
+	"github.com/tracepact/tracepact/bundle"
+	"github.com/tracepact/tracepact/internal/revision"
+	"github.com/tracepact/tracepact/internal/safefile"
+	"github.com/tracepact/tracepact/internal/spec"
+	"github.com/tracepact/tracepact/schemas"
+)
+
+const (
+	stateFile     = "journal.json"
+	journalPrefix = "trials-"
+)
+
+// state is what a journal's measurements hold for.
+type state struct {
+	Schema        string  `json:"schema"`
+	CorrelationID string  `json:"correlation_id"`
+	Spec          string  `json:"spec_sha256"`
+	Contract      string  `json:"contract_sha256"`
+	Machine       string  `json:"machine"`
+	Sources       sources `json:"sources"`
+}
+
+// A record is a finished trial.
+type record struct {
+	Schema  string `json:"schema"`
+	Request string `json:"request_sha256"`
+	Result  Result `json:"result"`
+}
+
+// A Journal is an [Executor] that keeps each result on disk as it arrives, and
+// answers from there when a killed run asks again.
+type Journal struct {
+	Executor
+	// Root is the absolute folder for [New]: the newest trials-N of the run.
+	Root string
+	// Superseded is the Root of an earlier run that no longer holds, and Why
+	// says what changed. That folder is left as it is.
+	Superseded, Why string
+	// Reused counts the trials that were answered from disk.
+	Reused int
+
+	state     state
+	checkouts map[string]string
+	lock      *os.File
+}
+
+// HasJournal reports whether a run has been started in dir.
+func HasJournal(dir string) bool { return newest(dir) > 0 }
+
+func newest(dir string) (n int) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if digits, ok := strings.CutPrefix(entry.Name(), journalPrefix); ok {
+			i, _ := strconv.Atoi(digits)
+			n = max(n, i)
+		}
+	}
+	return n
+}
+
+// OpenJournal resumes the run in dir, or starts a new one beside it if fresh is
+// set or if the spec, its contract, its sources or the machine have changed.
+func OpenJournal(ctx context.Context, dir string, s *spec.Spec, inner Executor, fresh bool) (_ *Journal, err error) {
+	j := &Journal{Executor: inner}
+	j.state = state{Schema: "tracepact/journal/1", CorrelationID: uuid.NewString(), Spec: digest(s.Text), Contract: digest(s.Contract.Source())}
+	if j.state.Machine, err = inner.Identity(ctx); err != nil {
+		return nil, err
+	}
+	if j.state.Sources, err = findSources(ctx, s); err != nil {
+		return nil, err
+	}
+	if _, err := revision.Git(ctx, s.Dir, "rev-parse", "HEAD"); err == nil {
+		j.checkouts = map[string]string{"spec": s.Dir}
+	}
+	if dir, err = filepath.Abs(dir); err == nil {
+		err = j.take(dir)
+	}
+	if err != nil {
+		return nil, err
+	}
+	n := newest(dir)
+	j.Root = filepath.Join(dir, journalPrefix+strconv.Itoa(n))
+	if n > 0 {
+		var old state
+		if err := readJSON(filepath.Join(j.Root, stateFile), &old); err != nil {
+			j.Why = "the earlier run's journal cannot be read"
+		} else if j.Why = j.state.changeSince(old); fresh {
+			j.Why = "a fresh run was asked for"
+		}
+		if j.Why == "" {
+			j.state = old
+			return j, nil
+		}
+		j.Superseded = j.Root
+	}
+	j.Root = filepath.Join(dir, journalPrefix+strconv.Itoa(n+1))
+	// Traces hold other processes' environments, and would make a checkout dirty.
+	if err := errors.Join(os.Mkdir(j.Root, 0o777), os.WriteFile(filepath.Join(j.Root, ".gitignore"), []byte("*\n"), 0o666), j.save()); err != nil {
+		return nil, errors.Join(err, j.Close())
+	}
+	return j, nil
+}
+
+// take keeps a second run out of dir, where the file system has locks.
+func (j *Journal) take(dir string) (err error) {
+	if err = os.MkdirAll(dir, 0o777); err == nil {
+		j.lock, err = os.Open(dir)
+	}
+	if err != nil {
+		return fmt.Errorf("%w; choose a folder that you may write to", err)
+	}
+	if errors.Is(syscall.Flock(int(j.lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB), syscall.EWOULDBLOCK) {
+		return errors.Join(fmt.Errorf("another run is using %s; wait for it, or choose another folder", dir), j.Close())
+	}
+	return nil
+}
+
+// Close lets another run use the folder.
+func (j *Journal) Close() error { return j.lock.Close() }
+
+func (s state) changeSince(old state) string {
+	switch path := s.Sources.changedSince(old.Sources); {
+	case s.Spec != old.Spec:
+		return "the spec changed"
+	case s.Contract != old.Contract:
+		return "the contract changed"
+	case s.Machine != old.Machine:
+		return "the machine, its GPUs or its nsys changed"
+	case path != "":
+		return path + " changed"
+	}
+	return ""
+}
+
+// Edited returns the source files that have changed since the run began.
+func (j *Journal) Edited(ctx context.Context) []string {
+	code := j.state.Sources.Code
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(code)), func(path string) bool { return stamp(ctx, path) == code[path] })
+}
+
+func (j *Journal) save() error {
+	return writeJSON(filepath.Join(j.Root, stateFile), "journal", j.state)
+}
+
+// Run implements [Executor]. It hands on only the requests that it has no
+// result for, each with the run's correlation id and checkout.
+func (j *Journal) Run(ctx context.Context, b Batch, done func(int, Result) error) error {
+	rest := Batch{Together: b.Together}
+	var places []int
+	for i, r := range b.Requests {
+		if result, ok := j.recall(r); ok {
+			j.Reused++
+			if err := done(i, result); err != nil {
+				return err
+			}
+			continue
+		}
+		r.CorrelationID, r.Sources = j.state.CorrelationID, j.checkouts
+		rest.Requests, places = append(rest.Requests, r), append(places, i)
+	}
+	if len(places) == 0 {
+		return ctx.Err()
+	}
+	before := map[string]string{}
+	for path := range j.state.Sources.Named {
+		before[path] = touched(path)
+	}
+	return j.Executor.Run(ctx, rest, func(i int, result Result) error {
+		if err := errors.Join(j.dropOutputs(ctx, before), j.keep(b.Requests[places[i]], result)); err != nil {
+			return err
+		}
+		return done(places[i], result)
+	})
+}
+
+func touched(path string) string {
+	info, err := os.Stat(path)
+	if err != nil {
+		return ""
+	}
+	return fmt.Sprint(info.Size(), info.ModTime().UnixNano())
+}
+
+// dropOutputs forgets the named files that trials write.
+func (j *Journal) dropOutputs(ctx context.Context, before map[string]string) error {
+	named := j.state.Sources.Named
+	n := len(named)
+	maps.DeleteFunc(named, func(path, was string) bool { return touched(path) != before[path] && stamp(ctx, path) != was })
+	if len(named) == n {
+		return nil
+	}
+	return j.save()
+}
+
+func (j *Journal) recordPath(r Request) string { return filepath.Join(j.Root, r.Key+".trial.json") }
+
+// fingerprint leaves out AllowUnsafe, which matters to refused candidates only.
+func (r Request) fingerprint() string {
+	r.AllowUnsafe = false
+	data, _ := json.Marshal(r) // a request is plain data
+	return digest(data)
+}
+
+func (j *Journal) keep(r Request, result Result) error {
+	if result.Stage == StageExecutor {
+		return nil
+	}
+	if err := os.MkdirAll(filepath.Dir(j.recordPath(r)), 0o777); err != nil {
+		return err
+	}
+	return writeJSON(j.recordPath(r), "trial", record{"tracepact/trial/1", r.fingerprint(), result})
+}
+
+// recall returns the result of r if it is on disk with its evidence.
+func (j *Journal) recall(r Request) (Result, bool) {
+	var kept record
+	if readJSON(j.recordPath(r), &kept) != nil || kept.Request != r.fingerprint() {
+		return Result{}, false
+	}
+	result := kept.Result
+	if result.Verdict == Disqualified && !r.AllowUnsafe {
+		return Result{Status: Unmeasured, Verdict: result.Verdict, Rules: result.Rules, Host: result.Host}, true
+	}
+	if result.Status == Unmeasured && !r.GateOnly || result.Status == OK && len(result.Processes) != len(r.Copies) {
+		return Result{}, false
+	}
+	for _, p := range result.Processes {
+		if _, err := bundle.Open(p.Bundle); err != nil {
+			return Result{}, false
+		}
+	}
+	return result, true
+}
+
+func readJSON(path string, v any) error {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(data, v)
+}
+
+func writeJSON(path, schema string, v any) error {
+	data, err := schemas.Marshal(schema, v)
+	if err != nil {
+		return err
+	}
+	return safefile.WriteBytes(path, 0o666, true, data)
+}

@@ -1,0 +1,108 @@
+package trial
+
+import "github.com/tracepact/tracepact/manifest"
+
+// A Status says whether a trial gave timings.
+type Status string
+
+// The statuses of a trial. Only OK has timings that may be used.
+const (
+	OK         Status = "ok"
+	Error      Status = "error"
+	Timeout    Status = "timeout"
+	Unmeasured Status = "unmeasured" // the gate refused it, or only the gate was asked for
+)
+
+// A Stage is the step at which a trial failed.
+type Stage string
+
+// The stages.
+const (
+	StageBuild    Stage = "build"
+	StageGate     Stage = "gate"
+	StageRun      Stage = "run"
+	StageContract Stage = "contract"
+	StageVerify   Stage = "verify"
+	StageClock    Stage = "clock" // the timings would mislead
+	// StageExecutor says that the trial was lost, through no fault of the
+	// candidate. A resumed run tries it again.
+	StageExecutor Stage = "executor"
+)
+
+// The verdicts: the gate's, and one for a candidate with no PTX.
+const (
+	Clean        = "clean"
+	Caveats      = "admitted_with_caveats"
+	Disqualified = "disqualified"
+	ToolError    = "tool_error"
+	Ungated      = "ungated"
+)
+
+// A Rule is a finding of the gate.
+type Rule struct {
+	Rule   string `json:"rule"`
+	Span   string `json:"span"`
+	Reason string `json:"reason"`
+}
+
+// A Result is how a trial went.
+type Result struct {
+	Status Status `json:"status"`
+	// Stage and Error are set when Status is Error or Timeout.
+	Stage Stage  `json:"stage,omitempty"`
+	Error string `json:"error,omitempty"`
+
+	Verdict string `json:"verdict"`
+	Rules   []Rule `json:"rules,omitempty"`
+
+	// Host and Device say where it ran. Device is nil if no GPU was used.
+	Host   string           `json:"host"`
+	Device *manifest.Device `json:"device,omitempty"`
+	// Seconds is the whole trial. GPUSeconds is how long it held a GPU.
+	Seconds    float64 `json:"seconds"`
+	GPUSeconds float64 `json:"gpu_seconds"`
+
+	// Processes has an element for each copy that left a bundle.
+	Processes []Process `json:"processes,omitempty"`
+	Warnings  []string  `json:"warnings,omitempty"`
+}
+
+// Lost returns the result of a trial that an executor could not carry out.
+func Lost(r Request, why string) Result {
+	return Result{Status: Error, Stage: StageExecutor, Error: why, Verdict: r.unjudged()}
+}
+
+// unjudged is the verdict on a candidate that has not been through its gate.
+func (r *Request) unjudged() string {
+	if r.Gate == nil {
+		return Ungated
+	}
+	return ToolError
+}
+
+// A Process is the evidence and the timings of one copy.
+type Process struct {
+	Bundle string `json:"bundle"`
+	// MedianNS is its one sample: the median of Kept instances, after Outliers
+	// and the warm-up were dropped.
+	MedianNS float64 `json:"median_ns"`
+	Kept     int     `json:"kept"`
+	Outliers int     `json:"outliers"`
+	// EpochNS is the Unix time at which the trace's clock starts; 0 if unknown.
+	EpochNS int64 `json:"epoch_ns,omitempty"`
+	// Instances holds every timed instance, warm-up too, in order of start.
+	Instances []Instance `json:"instances,omitempty"`
+}
+
+// An Instance is one timed range of the measured label.
+type Instance struct {
+	// Number counts from 1, with those that the contract skips.
+	Number int `json:"number"`
+	// NS is its time on the spec's clock.
+	NS int64 `json:"ns"`
+	// StartNS and EndNS cover the range and its GPU work, on the trace's clock.
+	StartNS   int64 `json:"start_ns"`
+	EndNS     int64 `json:"end_ns"`
+	GPUBusyNS int64 `json:"gpu_busy_ns,omitempty"`
+	Warmup    bool  `json:"warmup,omitempty"`
+}

@@ -1,0 +1,172 @@
+package trial
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tracepact/tracepact/bundle"
+	"github.com/tracepact/tracepact/internal/spec"
+	"github.com/tracepact/tracepact/internal/text"
+)
+
+const (
+	// Larger files are data, and count by size and time of change.
+	maxHashedBytes = 64 << 20
+	maxScanned     = 200_000
+)
+
+const sourceKinds = " .c .cc .cpp .cxx .cu .cuh .h .hh .hpp .hxx .inc .inl .ptx .s .f .f90 .cl .metal .py .pyx .rs .go .jl .sh .mk .cmake makefile cmakelists.txt cargo.toml cargo.lock go.mod "
+
+func isSource(path string) bool {
+	name := strings.ToLower(filepath.Base(path))
+	return strings.Contains(sourceKinds, " "+name+" ") || strings.Contains(sourceKinds, " "+filepath.Ext(name)+" ")
+}
+
+// sources holds a stamp, by path, of each file that measurements depend on.
+type sources struct {
+	// Code is what the spec lists under sources or, failing that, the source
+	// files in its folder and in folders that its commands name.
+	Code map[string]string `json:"code"`
+	// Named holds the other files that commands name: programs, data, or
+	// outputs. One that changes during a trial is an output, and is dropped.
+	Named map[string]string `json:"named"`
+}
+
+// findSources stamps the sources of s. It stays out of journals, and of the
+// folders of packages and environments.
+func findSources(ctx context.Context, s *spec.Spec) (sources, error) {
+	found := sources{map[string]string{}, map[string]string{}}
+	scanned := 0
+	scan := func(root string, wanted func(string) bool) error {
+		if real, err := filepath.EvalSymlinks(root); err == nil {
+			root = real
+		}
+		return filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+			switch scanned++; {
+			case scanned > maxScanned:
+				return fmt.Errorf(`%s: over %s files lie among its sources; list those that matter, as in sources = ["*.cu"]`, s.Path, text.Number(maxScanned))
+			case err != nil: // what cannot be read cannot be built from
+			case entry.IsDir() && path != root && isForeign(path):
+				return fs.SkipDir
+			case !entry.IsDir() && wanted(path):
+				found.Code[path] = stamp(ctx, path)
+			}
+			return ctx.Err()
+		})
+	}
+	var folders []string
+	for _, path := range namedPaths(s) {
+		switch info, err := os.Stat(path); {
+		case err != nil:
+		case info.IsDir():
+			folders = append(folders, path)
+		case info.Mode().IsRegular() && isSource(path) && !strings.EqualFold(filepath.Ext(path), ".ptx"):
+			found.Code[path] = stamp(ctx, path)
+		case info.Mode().IsRegular():
+			found.Named[path] = stamp(ctx, path)
+		}
+	}
+	// A .ptx that a command names may be what the build makes.
+	wanted := func(path string) bool { return isSource(path) && found.Named[path] == "" }
+	if folders = append(folders, s.Dir); len(s.Sources) > 0 {
+		folders, wanted = nil, func(string) bool { return true }
+		for _, pattern := range s.Sources {
+			matches, _ := s.Glob(pattern) // the spec has checked its patterns
+			folders = append(folders, matches...)
+		}
+	}
+	for _, folder := range folders {
+		if err := scan(folder, wanted); err != nil {
+			return sources{}, err
+		}
+	}
+	return found, nil
+}
+
+func isForeign(dir string) bool {
+	name := filepath.Base(dir)
+	return strings.HasPrefix(name, ".") || name == "node_modules" || name == "__pycache__" ||
+		slices.ContainsFunc([]string{stateFile, "pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"}, func(marker string) bool {
+			_, err := os.Stat(filepath.Join(dir, marker))
+			return err == nil
+		})
+}
+
+// namedPaths returns the words of a spec's commands as paths, most of which do
+// not exist. A word with a parameter is tried with each of its values. Of
+// folders it returns only those that a build or the gate includes from.
+func namedPaths(s *spec.Spec) (paths []string) {
+	words := slices.Concat(s.Build, s.Run, s.Verify, slices.Collect(maps.Values(s.Env)))
+	if s.Gate != nil {
+		words = slices.Concat(words, []string{s.Gate.Source}, s.Gate.Flags)
+	}
+	for _, argv := range [][]string{s.Build, s.Run, s.Verify} {
+		if len(argv) > 0 && !strings.Contains(argv[0], "/") {
+			if program, err := exec.LookPath(argv[0]); err == nil {
+				paths = append(paths, program)
+			}
+		}
+	}
+	for i, template := range words {
+		used := spec.Placeholders(template)
+		if slices.Contains(used, spec.Dir) || slices.Contains(used, spec.Bundle) {
+			continue
+		}
+		p := make(spec.Point, len(s.Space.Params))
+		variants := s.Expand([]string{template}, p, nil)
+		for j, param := range s.Space.Params {
+			for p[j] = 1; p[j] < min(len(param.Values), 100) && slices.Contains(used, param.Name); p[j]++ {
+				variants = append(variants, s.Expand([]string{template}, p, nil)...)
+			}
+			p[j] = 0
+		}
+		for _, word := range variants {
+			word, included := strings.CutPrefix(word, "-I")
+			included = included || i > 0 && slices.Contains([]string{"-I", "-C"}, words[i-1])
+			if _, value, ok := strings.Cut(word, "="); ok && strings.HasPrefix(word, "-") {
+				word = value
+			}
+			if info, err := os.Stat(s.Abs(word)); word != "" && err == nil && (included || !info.IsDir()) {
+				paths = append(paths, s.Abs(word))
+			}
+		}
+	}
+	return paths
+}
+
+// stamp returns a text that changes when the file does.
+func stamp(ctx context.Context, path string) string {
+	info, err := os.Stat(path)
+	if err != nil {
+		return "absent"
+	}
+	if info.Mode().IsRegular() && info.Size() <= maxHashedBytes {
+		if sum, _, err := bundle.HashFile(context.WithoutCancel(ctx), path); err == nil {
+			return sum
+		}
+	}
+	return fmt.Sprintf("%d bytes at %d", info.Size(), info.ModTime().UnixNano())
+}
+
+func digest(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }
+
+// changedSince returns a file that differs from what it was, or "". A named
+// file that is new is an output of the earlier run.
+func (s sources) changedSince(old sources) string {
+	for _, pair := range [][2]map[string]string{{old.Code, s.Code}, {s.Code, old.Code}, {old.Named, s.Named}} {
+		for _, path := range slices.Sorted(maps.Keys(pair[0])) {
+			if pair[0][path] != pair[1][path] {
+				return path
+			}
+		}
+	}
+	return ""
+}

@@ -1,0 +1,147 @@
+package trial
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/tracepact/tracepact/bundle"
+	"github.com/tracepact/tracepact/capture"
+	"github.com/tracepact/tracepact/contract"
+	"github.com/tracepact/tracepact/internal/text"
+	"github.com/tracepact/tracepact/manifest"
+	"github.com/tracepact/tracepact/nsys"
+)
+
+// Trial carries out one request here. What goes wrong with the candidate is in
+// the result; an error means that ctx ended, or that no candidate could run.
+func (l Local) Trial(ctx context.Context, r Request) (Result, error) {
+	started := time.Now()
+	result := Result{Status: Unmeasured, Verdict: r.unjudged()}
+	result.Host, _ = os.Hostname() // empty says that it is not known
+	run, err := r.prepare(ctx, &result)
+	if run {
+		err = l.measure(ctx, &r, &result)
+	}
+	if ctx.Err() != nil {
+		return Result{}, ctx.Err()
+	}
+	if f, ok := errors.AsType[*failure](err); ok {
+		result.Status, result.Stage, result.Error, err = f.status, f.stage, f.message, nil
+	}
+	result.Seconds = time.Since(started).Seconds()
+	return result, err
+}
+
+func (l Local) measure(ctx context.Context, r *Request, result *Result) error {
+	held, err := contract.Parse(bundle.ContractFile, r.Contract)
+	if err != nil {
+		return err
+	}
+	if _, err := nsys.Find(l.Nsys); err != nil {
+		return err
+	}
+	limit := r.Measure.Timeout
+	if result.Verdict == Disqualified {
+		limit = min(limit, r.Measure.Watchdog)
+	}
+	captured, faults := make([]*capture.Result, len(r.Copies)), make([]error, len(r.Copies))
+	started := time.Now()
+	var copies sync.WaitGroup
+	for i, c := range r.Copies {
+		copies.Go(func() {
+			// Force replaces only what an interrupted try of this trial left.
+			captured[i], faults[i] = capture.Run(ctx,
+				capture.Command{Argv: c.Run, Dir: r.WorkDir, Env: slices.Concat(c.Env, l.deviceEnv()), Timeout: limit, Sources: r.Sources},
+				capture.Options{Contract: held, Output: c.Bundle, Force: true, Nsys: l.Nsys, CorrelationID: r.CorrelationID})
+		})
+	}
+	copies.Wait()
+	took := time.Since(started)
+
+	for i, c := range captured {
+		if faults[i] != nil {
+			faults[i] = failf(StageRun, "%v", faults[i])
+			continue
+		}
+		if result.Device = cmp.Or(result.Device, l.deviceOf(c)); result.Device != nil {
+			result.GPUSeconds = took.Seconds()
+		}
+		p := Process{Bundle: c.Dir}
+		if faults[i] = judge(c, limit, result.Verdict); faults[i] == nil {
+			faults[i] = r.sample(held, c.Check, &p, result)
+		}
+		result.Processes = append(result.Processes, p)
+	}
+	if err := cmp.Or(faults...); err != nil {
+		return err
+	}
+	for _, c := range r.Copies {
+		if len(c.Verify) > 0 {
+			if err := r.command(ctx, StageVerify, c.Verify, slices.Concat(c.Env, l.deviceEnv()), r.Measure.Timeout, c.Bundle+".verify.log"); err != nil {
+				return err
+			}
+		}
+	}
+	result.Status = OK
+	return nil
+}
+
+// judge returns the failure of a capture that did not pass.
+func judge(c *capture.Result, limit time.Duration, verdict string) error {
+	switch outcome := c.Manifest.Outcome; outcome.Code {
+	case manifest.ContractHolds:
+		return nil
+	case manifest.TimedOut:
+		if verdict == Disqualified {
+			return &failure{Timeout, StageRun, "the watchdog killed it after " + limit.String()}
+		}
+		return &failure{Timeout, StageRun, "it was killed after " + limit.String() + "; raise timeout under [measure] if it needs longer"}
+	case manifest.ContractBroken:
+		findings := c.Check.Ledger.Findings
+		return failf(StageContract, "the contract is broken (%s): %s: %s", text.Count(len(findings), "finding"), findings[0].Code, findings[0].Message)
+	default:
+		return failf(StageRun, "%s", strings.Replace(outcome.Message, bundle.StderrFile, c.Path(bundle.StderrFile), 1))
+	}
+}
+
+// deviceOf returns the GPU of a run's first stream, or nil if it has none. CUDA
+// numbers only the GPUs that the program may see.
+func (l Local) deviceOf(c *capture.Result) *manifest.Device {
+	if c.Check == nil {
+		return nil
+	}
+	t := c.Check.Index().Trace()
+	if len(t.Ops.Streams) == 0 {
+		return nil
+	}
+	ordinal := int(t.Ops.Streams[0].Device)
+	if d := visibleDevice(c.Manifest.Hardware.Devices, l.visible(), ordinal); d != nil {
+		return d
+	}
+	for _, d := range t.Info.Devices {
+		if int(d.ID) == ordinal {
+			return &manifest.Device{Name: d.Name, UUID: d.UUID, MemoryBytes: d.MemoryBytes, ComputeCapability: d.ComputeCapability, DriverVersion: t.Info.DriverVersion}
+		}
+	}
+	return &manifest.Device{Name: "unknown GPU"}
+}
+
+func visibleDevice(all []manifest.Device, visible string, ordinal int) *manifest.Device {
+	name := strconv.Itoa(ordinal)
+	if names := strings.Split(visible, ","); visible != "" && ordinal >= 0 && ordinal < len(names) {
+		name = strings.TrimSpace(names[ordinal])
+	}
+	for i, d := range all {
+		if len(all) == 1 || name == strconv.Itoa(i) || strings.HasPrefix(name, "GPU-") && strings.HasPrefix(d.UUID, name) {
+			return &d
+		}
+	}
+	return nil
+}
