@@ -1,0 +1,104 @@
+package tune
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/tracepact/tracepact/internal/text"
+	"github.com/tracepact/tracepact/schemas"
+)
+
+const maxReportBytes = 256 << 20
+
+// Load reads a report of tracepact or of launchbound, from its file or from the
+// folder of its run. It refuses one whose winner could not have been chosen.
+func Load(path string) (*Report, error) {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		path = filepath.Join(path, FileName)
+	}
+	data, err := text.ReadFile(path, maxReportBytes)
+	if err != nil {
+		return nil, err
+	}
+	r, err := parse(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s is not a tuning report: %s; name a %s that tune wrote, or its folder", path, text.Terminal(err.Error()), FileName)
+	}
+	return r, nil
+}
+
+func parse(data []byte) (*Report, error) {
+	data, err := text.Decode(data)
+	if err != nil {
+		return nil, err
+	}
+	faults, err := schemas.Validate("report", data)
+	if err != nil {
+		return nil, err
+	}
+	if len(faults) > 0 {
+		return nil, faults[0]
+	}
+	var r Report
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber() // a parameter keeps its digits
+	if err := decoder.Decode(&r); err != nil {
+		return nil, err
+	}
+	if r.Chosen != nil && r.MeasurementKind == Estimated {
+		// launchbound names a winner among estimates. Here that is a shortlist.
+		r.Shortlist, r.Chosen = append([]string{r.Chosen.ID}, r.Indistinguishable...), nil
+		r.Indistinguishable, r.RejectedFaster = nil, nil
+	}
+	r.complete()
+	if r.Chosen != nil {
+		c := r.Candidate(r.Chosen.ID)
+		if c == nil || c.Config != r.Chosen.Config || !c.Verdict.Admitted() || c.MeasurementStatus != StatusOK ||
+			r.MeasurementKind != Measured || r.Chosen.Summary.Kind != Measured {
+			return nil, fmt.Errorf("its winner %s is not among its admitted and measured candidates", text.Quote(r.Chosen.ID))
+		}
+	}
+	return &r, nil
+}
+
+// complete fills in what the format lets a writer leave out.
+func (r *Report) complete() {
+	stamp := func(s *Summary) {
+		if s.Kind = cmp.Or(s.Kind, Measured); r.MeasurementKind == Estimated {
+			s.Kind = Estimated
+		}
+	}
+	r.Indistinguishable, r.RejectedFaster, r.Candidates = orEmpty(r.Indistinguishable), orEmpty(r.RejectedFaster), orEmpty(r.Candidates)
+	for i := range r.Candidates {
+		c := &r.Candidates[i]
+		if c.Rules = orEmpty(c.Rules); c.Summary != nil {
+			stamp(c.Summary)
+		}
+	}
+	for i := range r.RejectedFaster {
+		f := &r.RejectedFaster[i]
+		f.Rules = orEmpty(f.Rules)
+		stamp(&f.Summary)
+	}
+	if r.Chosen != nil {
+		stamp(&r.Chosen.Summary)
+	}
+	r.Notices = r.Caveats()
+}
+
+func orEmpty[T any](list []T) []T {
+	if list == nil {
+		return []T{}
+	}
+	return list
+}
+
+// Marshal returns the report as JSON, after validating it.
+func (r *Report) Marshal() ([]byte, error) {
+	r.complete()
+	return schemas.Marshal("report", r)
+}
