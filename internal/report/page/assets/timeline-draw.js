@@ -1,0 +1,252 @@
+// Draws the timeline. Work is bounded by the spans in view, and paint by the pixels.
+
+/**
+ * @typedef {object} Scene
+ * @property {number} from the window, in nanoseconds
+ * @property {number} to
+ * @property {number} scroll
+ * @property {Span[]} family the selected span and its partners
+ * @property {Span[]} failing
+ * @property {boolean[] | null} found by name, during a search
+ */
+
+const AXIS_HEIGHT = 24;
+const LABEL_HUES = [255, 155, 305, 75, 200, 340, 120, 280, 50, 180]; // none is the red of a failure
+
+class Painter {
+  /**
+   * @param {Model} model
+   * @param {HTMLCanvasElement} canvas
+   * @param {HTMLCanvasElement} map
+   */
+  constructor(model, canvas, map) {
+    this.model = model;
+    this.canvas = canvas;
+    this.map = map;
+    this.font = getComputedStyle(canvas).fontFamily;
+    this.colors = Painter.palette();
+  }
+
+  static palette() {
+    const dark = isDark();
+    const fill = (/** @type {number} */ hue, chroma = 0.095) => `oklch(${dark ? 0.49 : 0.81} ${chroma} ${hue})`;
+    const plain = fill(255, 0.015), wait = fill(75, 0.13), lost = fill(25, 0.15);
+    const ranges = LABEL_HUES.map((hue) => fill(hue));
+    return {
+      ink: themeColor("ink"), faint: themeColor("faint"), rule: themeColor("rule"), card: themeColor("card"),
+      raised: themeColor("raised"), accent: themeColor("accent"), bad: themeColor("bad"),
+      plain, ranges,
+      calls: [plain, fill(255, 0.06), wait, lost, lost, plain, plain],
+      stream: [fill(245, 0.12), fill(55, 0.13), fill(320, 0.11), fill(160, 0.12)],
+    };
+  }
+
+  /** The width of the tracks' names. */
+  get gutter() {
+    return this.canvas.clientWidth < 640 ? 96 : 176;
+  }
+
+  /** The width of the window. */
+  get width() {
+    return Math.max(this.canvas.clientWidth - this.gutter, 1);
+  }
+
+  /**
+   * @param {HTMLCanvasElement} canvas
+   * @returns {CanvasRenderingContext2D} cleared, and scaled to the screen's pixels
+   */
+  begin(canvas) {
+    canvas.width = Math.round(canvas.clientWidth * devicePixelRatio);
+    canvas.height = Math.round(canvas.clientHeight * devicePixelRatio);
+    const g = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
+    g.scale(devicePixelRatio, devicePixelRatio);
+    g.font = `11px ${this.font}`;
+    g.textBaseline = "middle";
+    return g;
+  }
+
+  /** @param {Scene} scene */
+  draw(scene) {
+    const g = this.begin(this.canvas), { gutter, width, colors } = this, height = this.canvas.clientHeight;
+    const scale = width / (scene.to - scene.from), top = AXIS_HEIGHT - scene.scroll;
+    // Clamped, since a canvas misplaces what is millions of pixels wide.
+    const x = (/** @type {number} */ time) => gutter + Math.min(Math.max((time - scene.from) * scale, -20), width + 20);
+    const rough = 130 / scale, decade = 10 ** Math.floor(Math.log10(rough));
+    const step = Math.max(1, decade * (rough <= 2 * decade ? 2 : rough <= 5 * decade ? 5 : 10));
+    const ticks = Array.from({ length: Math.ceil((scene.to - scene.from) / step) + 1 }, (_, i) => (Math.ceil(scene.from / step) + i) * step);
+
+    g.fillStyle = colors.rule;
+    for (const tick of ticks) g.fillRect(Math.round(x(tick)), 0, 0.5, height);
+    for (const row of this.model.rows) {
+      if (top + row.y > -ROW_HEIGHT && top + row.y < height) this.drawRow(g, row, top + row.y, x, scene);
+    }
+    this.drawBands(g, top, true);
+    this.drawMarks(g, top, x, scene);
+    g.fillStyle = colors.card;
+    g.fillRect(0, 0, gutter, height);
+    this.drawBands(g, top, false);
+
+    g.fillStyle = colors.card;
+    g.fillRect(0, 0, gutter + width, AXIS_HEIGHT);
+    g.fillStyle = colors.faint;
+    for (const tick of ticks.filter((time) => time <= scene.to)) {
+      g.fillRect(Math.round(x(tick)), AXIS_HEIGHT - 16, 0.5, 16);
+      g.fillText(formatDuration(tick, step), x(tick) + 4, 13);
+    }
+    this.drawMap(scene);
+  }
+
+  /**
+   * @param {CanvasRenderingContext2D} g
+   * @param {Row} row
+   * @param {number} y
+   * @param {(time: number) => number} x
+   * @param {Scene} scene
+   */
+  drawRow(g, row, y, x, scene) {
+    const { colors, gutter } = this, kind = row.track.kind, right = gutter + this.width, height = ROW_HEIGHT - 2;
+    let painted = -Infinity;
+    for (let i = spanFrom(row, scene.from); i < row.start.length && row.start[i] <= scene.to; i++) {
+      const left = x(row.start[i]), end = x(row.end[i]), wanted = !scene.found || scene.found[row.name[i]];
+      if (end < painted && !(scene.found && wanted)) continue;
+      const width = Math.max(end - left, 1), merged = row.link[i] < 0, category = row.class[i];
+      painted = left + width;
+      if (kind === "calls" || kind === "stream") g.fillStyle = colors[kind][category];
+      else g.fillStyle = category ? colors.ranges[(category - 1) % colors.ranges.length] : colors.plain;
+      g.globalAlpha = wanted ? 1 : 0.18;
+      if (merged && width > 6) {
+        // A block is hollow, and filled as far as its events fill it.
+        const filled = Math.max((height * row.extra[i]) / 100, 1);
+        g.fillRect(left, y + height - filled, width - 1, filled);
+        g.strokeStyle = colors.faint;
+        g.setLineDash([2, 2]);
+        g.strokeRect(left + 0.5, y + 0.5, width - 2, height - 1);
+        g.setLineDash([]);
+      } else {
+        g.fillRect(left, y, width > 3 ? width - 1 : width, height);
+      }
+      const from = Math.max(left, gutter) + 4, room = Math.min(end, right) - from - 3;
+      if (room > 16) {
+        g.fillStyle = colors.ink;
+        this.write(g, merged ? `${formatNumber(-row.link[i])} merged` : this.model.view.names[row.name[i]], from, y + height / 2 + 0.5, room);
+      }
+    }
+    g.globalAlpha = 1;
+  }
+
+  /**
+   * Writes as much of a text as fits.
+   * @param {CanvasRenderingContext2D} g
+   * @param {string} text
+   * @param {number} x
+   * @param {number} y
+   * @param {number} room
+   */
+  write(g, text, x, y, room) {
+    const width = g.measureText(text).width, kept = Math.floor((text.length * (room - 9)) / width);
+    if (width <= room) g.fillText(text, x, y);
+    else if (kept >= 2) g.fillText(text.slice(0, kept) + "…", x, y, room);
+  }
+
+  /**
+   * @param {CanvasRenderingContext2D} g
+   * @param {number} top
+   * @param {boolean} overWindow draw the part right of the gutter, or the gutter itself
+   */
+  drawBands(g, top, overWindow) {
+    const { colors, gutter } = this, [left, width] = overWindow ? [gutter, this.width] : [0, gutter];
+    for (const band of this.model.bands) {
+      const y = top + band.y;
+      if (y + band.height < 0 || y > this.canvas.clientHeight) continue;
+      g.fillStyle = colors.raised;
+      if (band.heading) g.fillRect(left, y, width, band.height);
+      g.fillStyle = colors.rule;
+      g.fillRect(left, y, width, 1);
+      if (overWindow) continue;
+      g.font = `${band.heading ? 600 : 400} 11px ${this.font}`;
+      g.fillStyle = colors.ink;
+      this.write(g, band.title, 12, y + (band.heading ? 12 : 13), gutter - 14);
+      const used = 18 + g.measureText(band.title).width;
+      g.fillStyle = colors.faint;
+      this.write(g, band.subtitle, used, y + 13, gutter - used - 2);
+    }
+    g.font = `11px ${this.font}`;
+  }
+
+  /**
+   * Marks the failing ranges and the selection, and joins that to its partners.
+   * @param {CanvasRenderingContext2D} g
+   * @param {number} top
+   * @param {(time: number) => number} x
+   * @param {Scene} scene
+   */
+  drawMarks(g, top, x, scene) {
+    const { colors } = this, height = ROW_HEIGHT - 2;
+    const box = (/** @type {Span} */ { row, i }) => ({ left: x(row.start[i]), right: Math.max(x(row.end[i]), x(row.start[i]) + 2), y: top + row.y });
+    const [first, ...partners] = scene.family.map(box);
+    g.fillStyle = g.strokeStyle = colors.accent;
+    for (const partner of partners.slice(0, 200)) {
+      g.beginPath();
+      g.moveTo(first.left, first.y + height);
+      g.lineTo(partner.left, partner.y);
+      if (holdsRanges(scene.family[0].row)) {
+        g.lineTo(partner.right, partner.y);
+        g.lineTo(first.right, first.y + height);
+        g.globalAlpha = 0.13;
+        g.fill();
+      }
+      g.globalAlpha = 0.7;
+      g.stroke();
+    }
+    g.globalAlpha = 1;
+    g.lineWidth = 2;
+    for (const { left, right, y } of scene.failing.map(box)) {
+      g.fillStyle = g.strokeStyle = colors.bad;
+      g.strokeRect(left, y, right - left, height);
+      g.beginPath();
+      g.arc(right, y, 5.5, 0, 2 * Math.PI);
+      g.fill();
+      g.strokeStyle = colors.card;
+      g.lineWidth = 1.5;
+      g.stroke(new Path2D(`M${right - 2.3} ${y - 2.3}l4.6 4.6m0 -4.6l-4.6 4.6`));
+      g.lineWidth = 2;
+    }
+    g.strokeStyle = colors.ink;
+    g.lineWidth = 1.5;
+    for (const { left, right, y } of scene.family.map(box)) g.strokeRect(left - 1, y - 1, right - left + 2, height + 2);
+    g.lineWidth = 1;
+  }
+
+  /**
+   * Draws the whole trace in a strip: where work runs, what failed, and the window.
+   * @param {Scene} scene
+   */
+  drawMap(scene) {
+    const g = this.begin(this.map), { colors, gutter, width } = this, { start, end } = this.model.view, height = this.map.clientHeight;
+    const x = (/** @type {number} */ time) => ((time - start) / Math.max(end - start, 1)) * width;
+    const streams = this.model.rows.filter((row) => row.track.kind === "stream");
+    if (this.load?.length !== width) {
+      const load = (this.load = new Float32Array(width));
+      for (const row of streams.length ? streams : this.model.rows) {
+        for (let i = 0; i < row.start.length; i++) {
+          const left = x(row.start[i]), right = x(row.end[i]), weight = row.link[i] < 0 ? row.extra[i] / 100 : 1;
+          for (let pixel = Math.floor(left); pixel < right; pixel++) load[pixel] += weight * (Math.min(right, pixel + 1) - Math.max(left, pixel));
+        }
+      }
+    }
+    const most = Math.max(...this.load), load = this.load;
+    g.fillStyle = colors.faint;
+    g.fillText(streams.length ? "GPU activity" : "CPU activity", 12, height / 2);
+    g.translate(gutter, 0);
+    g.globalAlpha = 0.45;
+    load.forEach((value, pixel) => value && g.fillRect(pixel, height, 1, -Math.max(1, ((height - 8) * value) / most)));
+    g.fillStyle = g.strokeStyle = colors.accent;
+    const left = Math.max(x(scene.from), 0), across = Math.max(Math.min(x(scene.to), width) - left, 3);
+    g.globalAlpha = 0.12;
+    g.fillRect(left, 0, across, height);
+    g.globalAlpha = 1;
+    g.strokeRect(left + 0.5, 0.5, across - 1, height - 1);
+    g.fillStyle = colors.bad;
+    for (const { row, i } of scene.failing) g.fill(new Path2D(`M${x(row.start[i]) - 4} 0h8l-4 7z`));
+  }
+}

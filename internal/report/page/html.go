@@ -1,0 +1,160 @@
+package page
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"embed"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"html/template"
+	"io"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/tracepact/tracepact/internal/text"
+	"github.com/tracepact/tracepact/internal/version"
+)
+
+//go:embed assets uplot
+var files embed.FS
+
+// These bound what a page holds beside its timeline.
+const (
+	maxCells     = 16_000 // in one table
+	maxFindings  = 200    // in one list
+	maxTextRunes = 1000   // in one string
+	maxSource    = 100_000
+)
+
+// WriteHTML writes the page as one file.
+func (p *Page) WriteHTML(w io.Writer) error {
+	scripts, styles := []string{"assets/page.js"}, []string{"assets/page.css", "assets/table.css"}
+	if holds[*Timeline](p) {
+		scripts = append(scripts, "assets/timeline-model.js", "assets/timeline-draw.js", "assets/timeline.js")
+		styles = append(styles, "assets/timeline.css")
+	}
+	if holds[Charts](p) {
+		scripts = append(scripts, "uplot/LICENSE", "uplot/uPlot.iife.min.js", "assets/charts.js")
+		styles = slices.Insert(styles, 0, "uplot/uPlot.min.css")
+	}
+	script, err := join(scripts)
+	if err != nil {
+		return err
+	}
+	style, err := join(styles)
+	if err != nil {
+		return err
+	}
+	t := template.New("page.html")
+	if _, err := t.Funcs(functions(t)).ParseFS(files, "assets/*.html"); err != nil {
+		return err
+	}
+	// The policy lets no other script run, and lets nothing load.
+	sum := sha256.Sum256([]byte(script))
+	return t.Execute(w, map[string]any{
+		"Page": p, "Script": template.JS(script), "Style": template.CSS(style), "Version": version.String(),
+		"Policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'; script-src 'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'",
+	})
+}
+
+func holds[B Block](p *Page) bool {
+	return slices.ContainsFunc(p.Sections, func(s Section) bool {
+		return slices.ContainsFunc(s.Blocks, func(b Block) bool { _, ok := b.(B); return ok })
+	})
+}
+
+// join returns the files one after another, with a licence as a comment.
+func join(names []string) (string, error) {
+	var b strings.Builder
+	for _, name := range names {
+		data, err := files.ReadFile(name)
+		if err != nil {
+			return "", err
+		}
+		// A browser hashes a script after it has dropped carriage returns.
+		data = bytes.ReplaceAll(data, []byte("\r"), nil)
+		if strings.HasSuffix(name, "LICENSE") {
+			data = fmt.Appendf(nil, "/*\n%s\n*/", data)
+		}
+		b.Write(append(data, '\n'))
+	}
+	return b.String(), nil
+}
+
+func functions(t *template.Template) template.FuncMap {
+	return template.FuncMap{
+		"text":    visible,
+		"count":   text.Count[int],
+		"pieces":  pieces,
+		"anchor":  func(title string) string { return strings.ReplaceAll(strings.ToLower(title), " ", "-") },
+		"at":      (*Axis).percent,
+		"path":    (*Histogram).path,
+		"percent": func(share float64) float64 { return math.Round(1000*share) / 10 },
+		"linkID":  func(l Link) int32 { return l.Range + 1 },
+		"lines": func(s string) (lines []string) {
+			for line := range strings.Lines(text.Clip(s, maxSource)) {
+				lines = append(lines, visible(strings.ReplaceAll(strings.TrimRight(line, "\r\n"), "\t", "    ")))
+			}
+			return lines
+		},
+		"json": func(v any) (template.JS, error) {
+			data, err := json.Marshal(v) // which escapes <, > and &
+			return template.JS(data), err
+		},
+		"cell": func(columns []Column, i int, c Cell) any {
+			return struct {
+				Cell
+				Column Column
+			}{c, columns[i]}
+		},
+		"render": func(b Block) (template.HTML, error) {
+			var out strings.Builder
+			b, leftOut := bound(b)
+			err := t.ExecuteTemplate(&out, b.template(), b)
+			if err == nil && leftOut != "" {
+				err = t.ExecuteTemplate(&out, "note", leftOut)
+			}
+			return template.HTML(out.String()), err
+		},
+	}
+}
+
+// bound cuts a block that is too long for a page, and says so.
+func bound(b Block) (Block, Note) {
+	switch b := b.(type) {
+	case *Table:
+		if head, n := b.Head(maxCells / len(b.Columns)); n > 0 {
+			return head, LeftOut(n, "row")
+		}
+	case Findings:
+		if n := len(b) - maxFindings; n > 0 {
+			return b[:maxFindings], LeftOut(n, "item")
+		}
+	}
+	return b, ""
+}
+
+// LeftOut says that a list is longer than what is shown.
+func LeftOut(n int, noun string) Note {
+	return Note("Left out: " + text.Count(n, "more "+noun) + ". `--format json` has them all.")
+}
+
+// visible spells out characters that could hide or reorder the text around them.
+func visible(s string) string { return text.Clip(text.Terminal(s), maxTextRunes) }
+
+// A piece is prose, and the code that follows it.
+type piece struct{ Prose, Code string }
+
+func pieces(message any) (all []piece) {
+	for rest := visible(fmt.Sprint(message)); rest != ""; {
+		before, quoted, _ := strings.Cut(rest, "`")
+		code, after, closed := strings.Cut(quoted, "`")
+		if !closed {
+			return append(all, piece{Prose: rest})
+		}
+		all, rest = append(all, piece{before, code}), after
+	}
+	return all
+}

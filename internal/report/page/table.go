@@ -1,0 +1,167 @@
+package page
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+)
+
+// A Table holds text and small graphics. Put the rows that matter most first:
+// each format shows a bounded number, and says how many it left out.
+type Table struct {
+	Caption string
+	Columns []Column
+	Rows    []Row
+}
+
+// A Column is of one kind.
+type Column struct {
+	Title string
+	Kind  ColumnKind
+	// Axis is the scale of the cells' intervals.
+	Axis *Axis
+}
+
+// A ColumnKind says how a column is set. The kinds are also classes of the style sheet.
+type ColumnKind string
+
+// The kinds of column.
+const (
+	Words   ColumnKind = "words"
+	Name    ColumnKind = "name"    // a user's text, which may be long
+	Number  ColumnKind = "number"  // set to the right
+	Graphic ColumnKind = "graphic" // which only HTML shows
+)
+
+// Columns makes a column of a kind for each title.
+func Columns(kind ColumnKind, titles ...string) []Column {
+	columns := make([]Column, len(titles))
+	for i, title := range titles {
+		columns[i] = Column{Title: title, Kind: kind}
+	}
+	return columns
+}
+
+// A Row has a cell for each column.
+type Row struct {
+	Cells []Cell
+	Tone  Tone
+	// Group is a heading over the neighbouring rows that share it.
+	Group string
+}
+
+// A Cell is text, one graphic, or both.
+type Cell struct {
+	Text string
+	Tone Tone
+	// Repeat marks text that says the same as the cell above, which HTML hides from sight.
+	Repeat bool
+	// Link, if it is not nil, follows the text.
+	Link      *Link
+	Interval  *Interval
+	Histogram *Histogram
+	// Bar and Heat lie in [0, 1]: the length of a bar, and the depth of the cell's shade.
+	Bar, Heat float64
+}
+
+// Cells makes a cell of each text.
+func Cells(texts ...string) []Cell {
+	cells := make([]Cell, len(texts))
+	for i, s := range texts {
+		cells[i].Text = s
+	}
+	return cells
+}
+
+// An Interval is a value between two bounds. They equal it where there are none.
+type Interval struct{ Low, Value, High float64 }
+
+// A Histogram is counts in bins.
+type Histogram struct {
+	Counts []int
+	// Scale is a word to show beside it, such as "log".
+	Scale string
+}
+
+// path draws a bar for each bin, in a box that is 4 wide for each and 24 high.
+// A bin with anything in it is always visible.
+func (h *Histogram) path() string {
+	var b strings.Builder
+	most := slices.Max(h.Counts)
+	for i, n := range h.Counts {
+		if n > 0 {
+			height := max(2, 24*n/most)
+			fmt.Fprintf(&b, "M%d 24v-%dh3v%dz", 4*i, height, height)
+		}
+	}
+	return b.String()
+}
+
+// An Axis is the linear scale of a column of intervals.
+type Axis struct {
+	Ticks []Tick
+	// Lines run through every row.
+	Lines []Tick
+	// Band, if it is not nil, is shaded in every row.
+	Band      *Interval
+	low, high float64
+}
+
+// A Tick is a named value.
+type Tick struct {
+	Value float64
+	Text  string
+}
+
+// NewAxis returns an axis that covers values, with round ticks.
+func NewAxis(format func(float64) string, values ...float64) *Axis {
+	values = slices.DeleteFunc(slices.Clone(values), func(v float64) bool { return math.IsNaN(v) || math.IsInf(v, 0) })
+	if len(values) == 0 {
+		values = []float64{0}
+	}
+	low, high := slices.Min(values), slices.Max(values)
+	margin := max((high-low)/16, math.Abs(high)/500)
+	if margin == 0 {
+		margin = 1
+	}
+	a := &Axis{low: low - margin, high: high + margin}
+	const ticks = 5
+	rough := (a.high - a.low) / ticks
+	decade := math.Pow(10, math.Floor(math.Log10(rough)))
+	step := decade
+	for _, factor := range []float64{2, 5, 10} {
+		if step < rough {
+			step = decade * factor
+		}
+	}
+	for i := range ticks + 1 {
+		// Adding 0 turns -0 into 0.
+		if v := (math.Ceil(a.low/step)+float64(i))*step + 0; v <= a.high && (v >= 0 || low < 0) {
+			a.Ticks = append(a.Ticks, Tick{v, format(v)})
+		}
+	}
+	return a
+}
+
+// percent returns where a value lies along the axis.
+func (a *Axis) percent(v float64) float64 {
+	return math.Round(1000*min(max((v-a.low)/(a.high-a.low), 0), 1)) / 10
+}
+
+// Head returns a table of at most limit rows, and how many it left out.
+func (t *Table) Head(limit int) (head *Table, leftOut int) {
+	n := min(len(t.Rows), limit)
+	return &Table{t.Caption, t.Columns, t.Rows[:n]}, len(t.Rows) - n
+}
+
+// Groups splits the rows where their Group changes.
+func (t *Table) Groups() (groups [][]Row) {
+	for i, row := range t.Rows {
+		if i == 0 || row.Group != t.Rows[i-1].Group {
+			groups = append(groups, nil)
+		}
+		groups[len(groups)-1] = append(groups[len(groups)-1], row)
+	}
+	return groups
+}
