@@ -51,6 +51,14 @@ func profile(ctx context.Context, program *nsys.Program, c Command, m *manifest.
 	if own := cmp.Or(env["TMPDIR"], "/tmp"); !strings.Contains(own, ",") {
 		p.Env = []string{"TMPDIR=" + own}
 	}
+	// Slurm sends SIGTERM to every process of a job, and nsys's agent would die
+	// of it with the trace unwritten. The command still gets its own.
+	shield := os.Getenv("SLURM_JOB_ID") != ""
+	if shield {
+		if p.Command, err = supervise.Exposed(c.Argv); err != nil {
+			return nil, err
+		}
+	}
 	env["TMPDIR"] = tmpdir
 	delete(env, "DEBUGINFOD_URLS")
 	argv, err := program.ProfileCommand(p)
@@ -60,7 +68,7 @@ func profile(ctx context.Context, program *nsys.Program, c Command, m *manifest.
 
 	r := &run{timeout: c.Timeout, flags: p}
 	command := supervise.Command{
-		Argv: argv, Dir: c.Dir, Isolate: c.Isolate, Stdin: c.Stdin,
+		Argv: argv, Dir: c.Dir, Isolate: c.Isolate, Shield: shield, Stdin: c.Stdin,
 		Stop: program.StopCommand(p.Session), StopGrace: stopGrace, Scratch: []string{tmpdir, draft.Dir()},
 	}
 	for name, value := range env {

@@ -74,6 +74,10 @@ func (r *reader) readInfo(ctx context.Context) error {
 			return err
 		}
 	}
+	// Under a scheduler, a capture starts the command through a step of its own.
+	if len(info.Command) > 2 && info.Command[1] == "--tracepact-expose" {
+		info.Command = info.Command[2:]
+	}
 	slices.SortStableFunc(info.Devices, func(a, b trace.Device) int { return cmp.Compare(a.ID, b.ID) })
 	return nil
 }

@@ -31,6 +31,9 @@ type Command struct {
 	StopGrace time.Duration
 	// Isolate runs it in a private PID namespace.
 	Isolate bool
+	// Shield starts Argv and Stop with SIGTERM blocked, for a scheduler that
+	// signals every process of a job. See [Exposed].
+	Shield bool
 	// Scratch names folders to remove if this process dies meanwhile.
 	Scratch []string
 
@@ -53,6 +56,7 @@ type orders struct {
 	Path, Dir           string
 	Argv, Stop, Scratch []string
 	StopGrace           time.Duration
+	Shield              bool
 }
 
 type verdict struct {
@@ -97,7 +101,7 @@ func Run(ctx context.Context, c Command) (Result, error) {
 	}
 	// A supervisor that is gone shows in its missing verdict.
 	send := gob.NewEncoder(ordersOut)
-	_ = send.Encode(orders{path, c.Dir, c.Argv, c.Stop, c.Scratch, c.StopGrace})
+	_ = send.Encode(orders{path, c.Dir, c.Argv, c.Stop, c.Scratch, c.StopGrace, c.Shield})
 	defer context.AfterFunc(ctx, func() { _ = send.Encode(true) })()
 
 	var v verdict

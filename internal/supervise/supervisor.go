@@ -43,7 +43,8 @@ func init() {
 
 func watch(o orders, receive *gob.Decoder) (v verdict) {
 	// A scheduler may signal every process of a job. Ours decides what follows.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+	signalled := make(chan os.Signal, 1)
+	signal.Notify(signalled, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 	exits := make(chan os.Signal, 1)
 	signal.Notify(exits, syscall.SIGCHLD)
 	stop := make(chan bool)
@@ -55,6 +56,9 @@ func watch(o orders, receive *gob.Decoder) (v verdict) {
 	}()
 
 	err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+	if err == nil && o.Shield {
+		err = maskTerm(unix.SIG_BLOCK)
+	}
 	attr := &syscall.ProcAttr{Dir: o.Dir, Env: os.Environ(), Files: []uintptr{0, 1, 2}}
 	command, stopper := 0, 0
 	if err == nil {
@@ -66,6 +70,7 @@ func watch(o orders, receive *gob.Decoder) (v verdict) {
 	defer func() { v.Killed = killDescendants() }()
 
 	var grace <-chan time.Time
+	ended := false
 	for {
 		select {
 		case _, parentLives := <-stop:
@@ -90,8 +95,12 @@ func watch(o orders, receive *gob.Decoder) (v verdict) {
 					if v.ExitStatus = status.ExitStatus(); status.Signaled() {
 						v.ExitStatus = 128 + int(status.Signal())
 					}
+					ended = true
 				}
-				if pid == stopper || pid == command && stopper == 0 {
+				// A scheduler's signal has the command finishing by itself, and Stop then fails.
+				if pid == stopper && status != 0 && len(signalled) > 0 && !ended {
+					stopper = 0
+				} else if pid == stopper || pid == command && stopper == 0 {
 					return v
 				}
 			}

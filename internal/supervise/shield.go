@@ -1,0 +1,43 @@
+package supervise
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"runtime"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// exposeMarker is the argument that turns this executable into the step that
+// [Exposed] puts before a command. Traces record it, so package nsys knows it too.
+const exposeMarker = "--tracepact-expose"
+
+// Exposed returns a command line that runs argv with SIGTERM unblocked again,
+// for a program that a shielded [Command] starts. The process stays the same.
+func Exposed(argv []string) ([]string, error) {
+	self, err := os.Executable()
+	return append([]string{self, exposeMarker}, argv...), err
+}
+
+func init() {
+	if len(os.Args) < 3 || os.Args[1] != exposeMarker {
+		return
+	}
+	path, err := exec.LookPath(os.Args[2])
+	if err = errors.Join(err, maskTerm(unix.SIG_UNBLOCK)); err == nil {
+		err = syscall.Exec(path, os.Args[2:], os.Environ())
+	}
+	fmt.Fprintf(os.Stderr, "tracepact: cannot run %s: %v\n", os.Args[2], err)
+	os.Exit(127)
+}
+
+// maskTerm blocks or unblocks SIGTERM for this goroutine and what it starts.
+func maskTerm(how int) error {
+	runtime.LockOSThread()
+	var set unix.Sigset_t
+	set.Val[0] = 1 << (syscall.SIGTERM - 1)
+	return unix.PthreadSigmask(how, &set, nil)
+}
