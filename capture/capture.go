@@ -36,6 +36,8 @@ type Options struct {
 	Nsys string
 	// Progress is that of [nsys.Options].
 	Progress func(done, total int64)
+
+	rank *manifest.Rank // nil outside a job
 }
 
 // A Command is what [Run] profiles, and how.

@@ -24,10 +24,24 @@ import (
 // Import makes a bundle of the trace at path, claiming nothing that the trace
 // does not show: not this machine's GPUs, time or nsys, and no exit status.
 func Import(ctx context.Context, path string, opts Options) (result *Result, err error) {
-	m, err := newManifest(manifest.Imported, opts)
+	if _, err := newManifest(manifest.Imported, opts); err != nil {
+		return nil, err
+	}
+	s, err := stage(ctx, path, opts)
 	if err != nil {
 		return nil, err
 	}
+	defer func() { err = errors.Join(err, s.draft.Discard()) }()
+	return s.finish(ctx, opts)
+}
+
+// A staged trace has its export in the draft of its bundle.
+type staged struct {
+	src   nsys.Source
+	draft *bundle.Draft
+}
+
+func stage(ctx context.Context, path string, opts Options) (*staged, error) {
 	src, err := nsys.Identify(path)
 	if err != nil {
 		return nil, err
@@ -39,31 +53,43 @@ func Import(ctx context.Context, path string, opts Options) (result *Result, err
 	if err != nil {
 		return nil, err
 	}
-	defer func() { err = errors.Join(err, draft.Discard()) }()
+	if err := src.WriteExport(ctx, draft.Path(bundle.ExportFile), nsys.Options{Nsys: opts.Nsys}); err != nil {
+		return nil, errors.Join(err, draft.Discard())
+	}
+	return &staged{src, draft}, nil
+}
 
-	read := nsys.Options{Nsys: opts.Nsys, Progress: opts.Progress}
-	if err := src.WriteExport(ctx, draft.Path(bundle.ExportFile), read); err != nil {
-		return nil, err
-	}
-	t, err := src.Read(ctx, draft.Path(bundle.ExportFile), read)
-	if err == nil {
-		err = describeTrace(m, &t.Info, src.Format)
-	}
-	if err == nil && src.Format == nsys.Recorded {
-		err = copyInto(ctx, draft, bundle.ReportFile, src.Path)
-	}
-	if err == nil {
-		err = draft.WriteBytes(bundle.ContractFile, opts.Contract.Source())
+// finish checks the trace and seals its bundle.
+func (s *staged) finish(ctx context.Context, opts Options) (*Result, error) {
+	t, err := s.src.Read(ctx, s.draft.Path(bundle.ExportFile), nsys.Options{Nsys: opts.Nsys, Progress: opts.Progress})
+	if err == nil && opts.rank == nil {
+		opts.rank, err = manifest.RankOf(t.Info.Tags)
 	}
 	if err != nil {
 		return nil, err
 	}
-	check, err := checkInto(ctx, draft, opts.Contract, t)
+	if opts.rank != nil {
+		opts.Contract = opts.Contract.ForRank(opts.rank.Number)
+	}
+	m, err := newManifest(manifest.Imported, opts)
+	if err == nil {
+		err = describeTrace(m, &t.Info, s.src.Format)
+	}
+	if err == nil && s.src.Format == nsys.Recorded {
+		err = copyInto(ctx, s.draft, bundle.ReportFile, s.src.Path)
+	}
+	if err == nil {
+		err = s.draft.WriteBytes(bundle.ContractFile, opts.Contract.Source())
+	}
+	if err != nil {
+		return nil, err
+	}
+	check, err := checkInto(ctx, s.draft, opts.Contract, t)
 	if err != nil {
 		return nil, err
 	}
 	m.Outcome = verdict(check)
-	return seal(ctx, draft, m, check)
+	return seal(ctx, s.draft, m, check)
 }
 
 func copyInto(ctx context.Context, draft *bundle.Draft, name, path string) error {

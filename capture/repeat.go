@@ -6,15 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strconv"
 
 	"github.com/google/uuid"
 
-	"github.com/tracepact/tracepact/internal/safefile"
 	"github.com/tracepact/tracepact/internal/text"
 	"github.com/tracepact/tracepact/manifest"
 )
@@ -34,23 +31,13 @@ func Repeat(ctx context.Context, c Command, opts Options, n int, before func(run
 		return nil, fmt.Errorf("cannot make a set of %d runs; ask for 1 to %s", n, text.Number(maxRepeats))
 	}
 	set := opts.Output
-	target, err := filepath.Abs(set)
+	folder, err := beginFolder(opts, "set of runs", func(name string) bool {
+		return runName.MatchString(name) && exists(filepath.Join(set, name, manifest.FileName))
+	})
 	if err != nil {
 		return nil, err
 	}
-	if resolved, err := filepath.EvalSymlinks(target); err == nil {
-		target = resolved
-	}
-	if err := replaceableSet(target, opts); err != nil {
-		return nil, err
-	}
-	var stage string
-	if err = os.MkdirAll(filepath.Dir(target), 0o777); err == nil {
-		stage, err = os.MkdirTemp(filepath.Dir(target), "."+text.Clip(filepath.Base(target), 50)+".partial-")
-	}
-	if err != nil {
-		return nil, fmt.Errorf("cannot write %s: %w; choose a folder that you may write to", set, err)
-	}
+	stage := folder.stage
 
 	each := opts
 	each.CorrelationID = cmp.Or(opts.CorrelationID, uuid.NewString())
@@ -66,7 +53,7 @@ func Repeat(ctx context.Context, c Command, opts Options, n int, before func(run
 		rewind()
 		result, err := Run(ctx, c, each)
 		if err != nil && i == 1 {
-			return nil, errors.Join(err, os.RemoveAll(stage))
+			return nil, errors.Join(err, folder.discard())
 		} else if err != nil {
 			return nil, fmt.Errorf("run %d: %w; the runs before it are kept in %s", i, err, stage)
 		}
@@ -77,7 +64,7 @@ func Repeat(ctx context.Context, c Command, opts Options, n int, before func(run
 		}
 		result.Check = nil // it holds the whole trace
 	}
-	if err := publishSet(stage, target, opts); err != nil {
+	if err := folder.publish(); err != nil {
 		return nil, fmt.Errorf("%w; these runs are kept in %s", err, stage)
 	}
 	return results, nil
@@ -94,41 +81,3 @@ func rewinder(stdin io.Reader) func() {
 }
 
 var runName = regexp.MustCompile(`^run-\d+$`)
-
-// replaceableSet allows a folder that is absent or empty and, with Force, a
-// bundle or a set that holds nothing which the runs use.
-func replaceableSet(target string, opts Options) error {
-	entries, err := os.ReadDir(target)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	ours := err == nil
-	for _, entry := range entries {
-		ours = ours && runName.MatchString(entry.Name()) && exists(filepath.Join(target, entry.Name(), manifest.FileName))
-	}
-	if !ours && !exists(filepath.Join(target, manifest.FileName)) {
-		return fmt.Errorf("%s: %w and is not a set of runs, so not even --force replaces it; choose another name", opts.Output, fs.ErrExist)
-	}
-	for _, input := range append([]string{"."}, opts.Inputs...) {
-		path, _ := filepath.Abs(input)
-		path, _ = filepath.EvalSymlinks(path)
-		if rel, err := filepath.Rel(target, path); err == nil && filepath.IsLocal(rel) {
-			return fmt.Errorf("%s holds %s, which this run uses; choose another folder for the set", opts.Output, input)
-		}
-	}
-	return safefile.Free(opts.Output, opts.Force || len(entries) == 0)
-}
-
-func publishSet(stage, target string, opts Options) error {
-	if err := replaceableSet(target, opts); err != nil {
-		return err
-	}
-	old := stage + ".replaced"
-	if err := os.Rename(target, old); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	if err := os.Rename(stage, target); err != nil {
-		return errors.Join(err, os.Rename(old, target))
-	}
-	return os.RemoveAll(old)
-}

@@ -34,9 +34,10 @@ func newManifest(origin manifest.Origin, opts Options) (*manifest.Manifest, erro
 	m := &manifest.Manifest{
 		Schema: manifest.Schema, Origin: origin, Writer: "tracepact " + version.String(),
 		Run: manifest.Run{ID: opts.RunID}, Correlation: manifest.Correlation{ID: opts.CorrelationID},
+		Rank:     opts.rank,
 		Tool:     manifest.Tool{Name: "nsys"},
 		Commands: []string{}, SourceRevisions: map[string]string{},
-		GPUExpectedLabels: []string{}, CPUOnlyLabels: []string{},
+		RequiredLabels: []string{}, GPUExpectedLabels: []string{}, CPUOnlyLabels: []string{},
 	}
 	for _, label := range opts.Contract.Labels() {
 		m.RequiredLabels = append(m.RequiredLabels, label.Name)

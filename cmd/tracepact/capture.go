@@ -21,6 +21,9 @@ func newCapture() *cobra.Command {
 writes a bundle. Flags that it does not know go to nsys; there -c and -o are
 tracepact's own, so write --capture-range in full.
 
+Under srun, mpirun or torchrun each rank writes its own bundle into the one folder
+of -o. Run ` + "`tracepact collect`" + ` on that folder afterwards.
+
 Traces hold environment variables and arguments, other processes' too. Bundles are
 readable by their owner only; use --isolate for one that others will see.`,
 		Example: `  tracepact capture -c contract.toml -o run1 --source app=. -- ./train --steps 10
@@ -36,6 +39,7 @@ readable by their owner only; use --isolate for one that others will see.`,
 	f.BoolVar(&c.Isolate, "isolate", false, "run in a private PID namespace, with only the variables of --env (can break MPI)")
 	f.StringArrayVar(&c.Env, "env", nil, "give the command a variable, as `NAME[=VALUE]`; repeatable")
 	repeat := f.Int("repeat", 0, "make a set of `N` runs for compare, as BUNDLE/run-01 and so on")
+	ranks := addRankFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		f.AddFlagSet(cmd.InheritedFlags())
 		var own []string
@@ -53,11 +57,21 @@ readable by their owner only; use --isolate for one that others will see.`,
 		if c.Timeout < 0 {
 			return usageError(cmd, errors.New("--timeout is negative"))
 		}
+		launch, traced, err := ranks.detect(cmd)
+		if err != nil {
+			return err
+		}
+		if !traced {
+			return runUntouched(c)
+		}
 		opts, err := seal.options(cmd)
 		if err != nil {
 			return err
 		}
 		c.Echo = cmd.ErrOrStderr()
+		if launch != nil {
+			return captureRank(cmd, seal, c, opts, launch)
+		}
 		if f.Changed("repeat") {
 			return captureSet(cmd, seal, c, opts, *repeat)
 		}

@@ -25,9 +25,15 @@ func newCheck() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if bundle.IsJob(args[0]) {
+			return checkJob(cmd, args[0], c, *format)
+		}
 		t, err := readTrace(cmd, args[0], false)
 		if err != nil {
 			return err
+		}
+		if b, err := bundle.Open(args[0]); err == nil && b.Manifest.Rank != nil {
+			c = c.ForRank(b.Manifest.Rank.Number)
 		}
 		result, err := contract.Check(cmd.Context(), c, t)
 		if err != nil {

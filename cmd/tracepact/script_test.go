@@ -11,6 +11,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/tracepact/tracepact/internal/testcluster"
 	"github.com/tracepact/tracepact/internal/testenv"
 )
 
@@ -23,6 +24,8 @@ func TestMain(m *testing.M) {
 //
 //	nsys    $TRACEPACT_NSYS, and $APP (internal/testenv/testdata/app.c)
 //	shared  $SHARED
+//	slurm   $SLURM_CONF, of a two-node cluster of its own
+//	mpi     mpirun, and $RING (internal/testcluster/testdata/ring.c)
 //	nvcc    nvcc on PATH
 //
 // as in nsys+shared+import.txtar. `exits N COMMAND…` demands an exit status.
@@ -41,13 +44,18 @@ func TestScripts(t *testing.T) {
 					vars = append(vars, "TRACEPACT_NSYS="+testenv.Nsys(t).Path, "APP="+testenv.App(t))
 				case "shared":
 					vars = append(vars, "SHARED="+testenv.Shared(t))
+				case "slurm":
+					vars = append(vars, "SLURM_CONF="+testcluster.Slurm(t))
+				case "mpi":
+					ring, env := testcluster.MPI(t)
+					vars = append(append(vars, env...), "RING="+ring)
 				default:
 					path += ":" + filepath.Dir(testenv.Tool(t, need))
 				}
 			}
 			testscript.Run(t, testscript.Params{
 				Files: []string{script},
-				Cmds:  map[string]func(*testscript.TestScript, bool, []string){"exits": exits},
+				Cmds:  map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "await": await},
 				Setup: func(env *testscript.Env) error {
 					env.Vars = append(append(env.Vars, vars...), "PATH="+path)
 					return nil

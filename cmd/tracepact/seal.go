@@ -15,10 +15,11 @@ type sealFlags struct {
 	contractPath string
 	format       *string
 	progress     progress
+	render       func(*report.Terminal, string, *manifest.Manifest, *contract.Ledger)
 }
 
 func addSealFlags(cmd *cobra.Command) *sealFlags {
-	s := &sealFlags{format: formatFlag(cmd, "text", "json"), progress: progress{what: "reading events"}}
+	s := &sealFlags{format: formatFlag(cmd, "text", "json"), progress: progress{what: "reading events"}, render: (*report.Terminal).Capture}
 	f := cmd.Flags()
 	f.StringVarP(&s.contractPath, "contract", "c", "", "the contract, a TOML `file`")
 	f.StringVarP(&s.Output, "output", "o", "", "the bundle's `folder`")
@@ -56,7 +57,7 @@ func (s *sealFlags) print(cmd *cobra.Command, result *capture.Result, err error)
 			Ledger   *contract.Ledger   `json:"ledger"`
 		}{m.Status == manifest.Passed, m.Status, result.Dir, m, ledger})
 	} else {
-		err = printText(cmd, func(t *report.Terminal) { t.Capture(result.Dir, m, ledger) })
+		err = printText(cmd, func(t *report.Terminal) { s.render(t, result.Dir, m, ledger) })
 	}
 	if err == nil && m.Status == manifest.Incomplete {
 		return errUnchecked

@@ -79,7 +79,7 @@ func inBundle(path string) bool {
 	dir := filepath.Dir(path)
 	_, err := os.Stat(filepath.Join(dir, "capture-manifest.json"))
 	draft, _ := filepath.Match(".*.partial-*", filepath.Base(dir))
-	return err == nil || draft
+	return err == nil || draft || filepath.Base(path) == "job-manifest.json"
 }
 
 func describe(ctx context.Context, h io.Writer, path string) error {

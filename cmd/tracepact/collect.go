@@ -1,0 +1,71 @@
+package main
+
+import (
+	"errors"
+	"io/fs"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tracepact/tracepact/bundle"
+	"github.com/tracepact/tracepact/internal/job"
+	"github.com/tracepact/tracepact/internal/report"
+)
+
+func init() { verbs = append(verbs, newCollect) }
+
+func newCollect() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "collect JOB",
+		Short: "Prove that a job has every rank, and write its manifest",
+		Long: `Collect reads the bundles that the ranks of a job wrote, proves that they are one
+whole run, names each label's straggler, and writes JOB/job-manifest.json.`,
+		Example: `  srun -N2 -n8 tracepact capture -c contract.toml -o job1 -- ./train
+  tracepact collect job1`,
+		Args: operands("JOB"),
+	}
+	var opts job.Options
+	cmd.Flags().StringVar(&opts.CorrelationID, "correlation-id", "", "the `id` of the run that the folder should hold")
+	force := cmd.Flags().Bool("force", false, "replace a job manifest that says otherwise")
+	format := formatFlag(cmd, "text", "json")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		return collect(cmd, args[0], opts, *force, *format)
+	}
+	return cmd
+}
+
+// readJob judges the ranks in a job's folder.
+func readJob(cmd *cobra.Command, dir string, opts job.Options) (*job.Manifest, error) {
+	p := progress{what: "reading ranks"}
+	defer p.clear()
+	opts.Progress = p.update
+	return job.Collect(cmd.Context(), dir, opts)
+}
+
+func collect(cmd *cobra.Command, dir string, opts job.Options, force bool, format string) error {
+	m, err := readJob(cmd, dir, opts)
+	if err != nil {
+		return err
+	}
+	// A job that fails is reported, even where an older manifest is in the way.
+	switch unwritten := m.Write(dir, force); {
+	case errors.Is(unwritten, fs.ErrExist) && !m.OK:
+		warn(cmd, "%v", unwritten)
+		return printJob(cmd, m, format, "")
+	case unwritten != nil:
+		return unwritten
+	}
+	return printJob(cmd, m, format, filepath.Join(dir, bundle.JobFile))
+}
+
+func printJob(cmd *cobra.Command, m *job.Manifest, format, written string) error {
+	if format == "json" {
+		return conclude(printJSON(cmd, "job", m), m.OK)
+	}
+	return conclude(printText(cmd, func(t *report.Terminal) {
+		if t.Job(m); written != "" {
+			t.Blank()
+			t.Say(report.Plain, "job:", written+" (run "+m.Correlation.ID+")")
+		}
+	}), m.OK)
+}

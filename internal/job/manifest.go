@@ -1,0 +1,190 @@
+// Package job proves that a folder of rank bundles is one whole run, and
+// records that in a job manifest.
+//
+// It reads one rank at a time on each worker, and keeps of it only its entry in
+// the manifest. It compares durations, and never the clocks of two hosts.
+package job
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/tracepact/tracepact/bundle"
+	"github.com/tracepact/tracepact/contract"
+	"github.com/tracepact/tracepact/internal/safefile"
+	"github.com/tracepact/tracepact/internal/text"
+	"github.com/tracepact/tracepact/manifest"
+	"github.com/tracepact/tracepact/schemas"
+)
+
+// Schema is the format version of a [Manifest].
+const Schema = "tracepact/job/1"
+
+// maxBytes bounds the size of a job manifest.
+const maxBytes = 1 << 30
+
+// A Manifest is job-manifest.json. The same ranks always give the same one.
+type Manifest struct {
+	Schema string `json:"schema"`
+	// OK says that there are no findings.
+	OK          bool                 `json:"ok"`
+	Status      manifest.Status      `json:"status"`
+	Correlation manifest.Correlation `json:"correlation"`
+	LaunchID    string               `json:"launch_id,omitempty"`
+	Size        int                  `json:"size"`
+	// Traced lists the ranks that should have a bundle, and Missing those of
+	// them that have none of this run.
+	Traced          string            `json:"traced"`
+	Missing         string            `json:"missing"`
+	ContractSHA256  string            `json:"contract_sha256,omitempty"`
+	SourceRevisions map[string]string `json:"source_revisions"`
+	// Generated says that some trace was made up, and measures nothing.
+	Generated bool `json:"generated,omitempty"`
+
+	Labels   []Label   `json:"labels"`
+	Findings []Finding `json:"findings"`
+	Warnings []Finding `json:"warnings"`
+	// Ranks has every bundle in the folder, odd ones too, in order of rank.
+	Ranks []Rank `json:"ranks"`
+}
+
+// A Rank is one bundle of a job.
+type Rank struct {
+	// Rank is -1 for a bundle that says nothing of the kind.
+	Rank           int             `json:"rank"`
+	Path           string          `json:"path"`
+	ManifestSHA256 string          `json:"manifest_sha256,omitempty"`
+	Status         manifest.Status `json:"status"`
+	Host           string          `json:"host"`
+	// Stray says that it is no rank of this run, and counts towards no label.
+	Stray  bool        `json:"stray,omitempty"`
+	Labels []RankLabel `json:"labels"`
+}
+
+// A RankLabel is a label on one rank. A rank has only the labels that apply to it.
+type RankLabel struct {
+	Name      string `json:"name"`
+	Count     int    `json:"count"`
+	Projected int    `json:"projected"`
+	OK        bool   `json:"ok"`
+	// Timed instances give the durations, on the label's clock. With none, they are nil.
+	Timed  int    `json:"timed"`
+	MeanNS *int64 `json:"mean_ns,omitempty"`
+	MaxNS  *int64 `json:"max_ns,omitempty"`
+}
+
+// A Label is a rule over all ranks. Count and Projected are totals.
+type Label struct {
+	Name      string             `json:"name"`
+	Count     int                `json:"count"`
+	Projected int                `json:"projected"`
+	OK        bool               `json:"ok"`
+	On        contract.Placement `json:"on"`
+	// Clock is "gpu-busy" for a GPU label, and "cpu" otherwise.
+	Clock string `json:"clock"`
+	// Ranks lists those on which it was checked; the two counts are theirs.
+	Ranks    string `json:"ranks"`
+	MinCount int    `json:"min_count"`
+	MaxCount int    `json:"max_count"`
+	// MedianNS is the median of the ranks' means, or nil if none was timed.
+	MedianNS *int64 `json:"median_ns,omitempty"`
+	// Straggler is nil unless two or more ranks were timed.
+	Straggler *Straggler `json:"straggler,omitempty"`
+}
+
+// A Straggler is the rank on which a label takes longest on average.
+type Straggler struct {
+	Rank   int    `json:"rank"`
+	Host   string `json:"host"`
+	MeanNS int64  `json:"mean_ns"`
+	// Ratio is MeanNS over the median of the other ranks' means, or 0 if that is 0.
+	Ratio float64 `json:"ratio"`
+}
+
+// A Finding is a fault or a warning. One that recurs on several ranks is one
+// finding, whose message explains the first.
+type Finding struct {
+	Code contract.Code `json:"code"`
+	// Ranks lists the ranks at fault, such as "3,8-9". It and Label may be empty.
+	Ranks   string `json:"ranks"`
+	Label   string `json:"label"`
+	Message string `json:"message"`
+}
+
+// The codes of a job's own findings. Those of its ranks' ledgers appear too.
+const (
+	MissingRank      contract.Code = "missing-rank"
+	DuplicateRank    contract.Code = "duplicate-rank"
+	StaleRank        contract.Code = "stale-rank"
+	NotARank         contract.Code = "not-a-rank"
+	DamagedRank      contract.Code = "damaged-rank"
+	CutShort         contract.Code = "rank-cut-short"
+	RankFailed       contract.Code = "rank-failed"
+	DuplicateTrace   contract.Code = "duplicate-trace"
+	RevisionMismatch contract.Code = "revision-mismatch"
+	ContractMismatch contract.Code = "contract-mismatch"
+	UnequalCounts    contract.Code = "unequal-counts"
+	NoSuchRank       contract.Code = "no-such-rank"
+	OtherRun         contract.Code = "other-run"
+)
+
+// The codes of a job's own warnings.
+const (
+	RunUnproven    contract.Code = "run-unproven"
+	SizeUnproven   contract.Code = "size-unproven"
+	RuleUntraced   contract.Code = "rule-untraced"
+	MixedGPUs      contract.Code = "mixed-gpus"
+	MixedPrograms  contract.Code = "mixed-programs"
+	MixedProfilers contract.Code = "mixed-nsys"
+)
+
+// Load reads a job manifest, or that of a job's folder. It takes it at its word.
+func Load(path string) (*Manifest, error) {
+	dir := path
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		path = filepath.Join(dir, bundle.JobFile)
+	}
+	data, err := text.ReadFile(path, maxBytes)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%s has not been collected: %w; run `tracepact collect` on it", dir, err)
+	}
+	if err == nil {
+		data, err = text.Decode(data)
+	}
+	if err != nil {
+		return nil, err
+	}
+	var m Manifest
+	faults, err := schemas.Validate("job", data)
+	if err == nil && len(faults) > 0 {
+		err = faults[0]
+	}
+	if err == nil {
+		err = json.Unmarshal(data, &m)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s is not a valid job manifest (%w); restore it, or run `tracepact collect --force`", path, err)
+	}
+	return &m, nil
+}
+
+// Write writes m into its job's folder. One that says the same is left as it
+// is; another is replaced only with force.
+func (m *Manifest) Write(dir string, force bool) error {
+	path := filepath.Join(dir, bundle.JobFile)
+	if _, err := os.Lstat(path); err == nil && !force {
+		if old, err := Load(path); err == nil && len(m.differences(old)) == 0 {
+			return nil
+		}
+		return fmt.Errorf("%s: %w, and does not describe the ranks as they are now; pass --force to replace it", path, fs.ErrExist)
+	}
+	data, err := schemas.Marshal("job", m)
+	if err != nil {
+		return err
+	}
+	return safefile.WriteBytes(path, 0o600, force, data)
+}

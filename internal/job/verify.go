@@ -1,0 +1,60 @@
+package job
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+
+	"github.com/tracepact/tracepact/internal/text"
+	"github.com/tracepact/tracepact/schemas"
+)
+
+// differences returns where a stored manifest departs from m, which was just
+// collected. Messages and warnings may change between releases, and do not count.
+func (m *Manifest) differences(stored *Manifest) (faults []schemas.Fault) {
+	fault := func(pointer, format string, args ...any) {
+		faults = append(faults, schemas.Fault{Pointer: pointer, Message: fmt.Sprintf(format, args...)})
+	}
+	present := make(map[string]*Rank, len(m.Ranks))
+	for i, r := range m.Ranks {
+		present[r.Path] = &m.Ranks[i]
+	}
+	for i, r := range stored.Ranks {
+		pointer, name := fmt.Sprintf("/ranks/%d", i), fmt.Sprintf("rank %d (%s)", r.Rank, text.Quote(r.Path))
+		switch now := present[r.Path]; {
+		case now == nil:
+			fault(pointer+"/path", "%s is missing, or listed twice", name)
+		case now.ManifestSHA256 != r.ManifestSHA256:
+			fault(pointer+"/manifest_sha256", "the manifest of %s has changed since the job was collected", name)
+		case !reflect.DeepEqual(*now, r):
+			fault(pointer, "the entry of %s is not what its bundle gives", name)
+		}
+		delete(present, r.Path)
+	}
+	for _, r := range m.Ranks {
+		if present[r.Path] != nil {
+			fault("/ranks", "%s is in the folder, and is not listed", text.Quote(r.Path))
+		}
+	}
+	if len(faults) > 0 {
+		return faults // the rest follows from them
+	}
+	sameFinding := func(a, b Finding) bool { return a.Code == b.Code && a.Ranks == b.Ranks && a.Label == b.Label }
+	if !slices.EqualFunc(m.Findings, stored.Findings, sameFinding) {
+		fault("/findings", "these are not the findings that the ranks give")
+	}
+	for _, key := range []struct {
+		pointer     string
+		now, stored any
+	}{
+		{"/ok", m.OK, stored.OK}, {"/status", m.Status, stored.Status}, {"/correlation", m.Correlation, stored.Correlation},
+		{"/launch_id", m.LaunchID, stored.LaunchID}, {"/size", m.Size, stored.Size}, {"/traced", m.Traced, stored.Traced},
+		{"/missing", m.Missing, stored.Missing}, {"/contract_sha256", m.ContractSHA256, stored.ContractSHA256},
+		{"/source_revisions", m.SourceRevisions, stored.SourceRevisions}, {"/generated", m.Generated, stored.Generated}, {"/labels", m.Labels, stored.Labels},
+	} {
+		if !reflect.DeepEqual(key.now, key.stored) {
+			fault(key.pointer, "this is not what the ranks give")
+		}
+	}
+	return faults
+}
