@@ -9,6 +9,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -26,6 +27,8 @@ const (
 	TimingsFile  = "timings.csv"
 	StdoutFile   = "stdout.log"
 	StderrFile   = "stderr.log"
+	// SignatureFile signs the manifest, which therefore cannot list it.
+	SignatureFile = "signature.dsse.json"
 )
 
 // A Bundle is a sealed folder.
@@ -52,13 +55,18 @@ func (b *Bundle) Path(name string) string { return filepath.Join(b.Dir, name) }
 
 // HashFile returns the SHA-256 of a file in hexadecimal, and its size.
 func HashFile(ctx context.Context, path string) (sum string, sizeBytes int64, err error) {
+	return hashFile(ctx, path, io.Discard)
+}
+
+// hashFile also writes the file's bytes to w.
+func hashFile(ctx context.Context, path string, w io.Writer) (sum string, sizeBytes int64, err error) {
 	f, err := os.Open(path)
 	if err != nil {
 		return "", 0, err
 	}
 	defer f.Close()
 	h := sha256.New()
-	if sizeBytes, err = safefile.Copy(ctx, h, f); err != nil {
+	if sizeBytes, err = safefile.Copy(ctx, io.MultiWriter(h, w), f); err != nil {
 		return "", 0, err
 	}
 	return hex.EncodeToString(h.Sum(nil)), sizeBytes, nil

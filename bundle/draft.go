@@ -21,6 +21,7 @@ import (
 type Draft struct {
 	dir, target, name string
 	force             bool
+	key               *Key
 }
 
 // Begin starts a bundle for dir, which must be absent or empty. With force it
@@ -101,6 +102,9 @@ func (d *Draft) WriteBytes(name string, data []byte) error {
 	})
 }
 
+// SignWith makes Seal sign the bundle, unless key is nil.
+func (d *Draft) SignWith(key *Key) { d.key = key }
+
 // Discard removes the draft. After Seal it does nothing.
 func (d *Draft) Discard() error { return os.RemoveAll(d.dir) }
 
@@ -128,6 +132,9 @@ func (d *Draft) Seal(ctx context.Context, m *manifest.Manifest) (*Bundle, error)
 	data, err := m.Marshal()
 	if err == nil {
 		err = safefile.WriteBytes(d.Path(manifest.FileName), 0o600, false, data)
+	}
+	if err == nil && d.key != nil {
+		err = writeSignature(ctx, d.dir, manifest.Parse(data), d.key, false)
 	}
 	if err != nil {
 		return nil, err

@@ -38,12 +38,29 @@ func (m *Manifest) Faults() (faults []schemas.Fault) {
 	}
 	listed := map[string]bool{}
 	for i, a := range m.Artifacts {
-		if !fs.ValidPath(a.Path) || a.Path == "." || strings.ContainsAny(a.Path, "\\:\x00") {
+		if !PlainPath(a.Path) {
 			fault("artifacts", i, "/path", a.Path, "is not a plain relative path inside the bundle")
 		} else if listed[a.Path] {
 			fault("artifacts", i, "/path", a.Path, "is listed twice")
 		}
 		listed[a.Path] = true
 	}
+	if m.Fixture != nil {
+		for i, a := range m.Fixture.Omitted {
+			if listed[a.Path] {
+				fault("fixture/omitted", i, "/path", a.Path, "is listed twice")
+			}
+			listed[a.Path] = true
+		}
+	}
+	if m.Schema == CandleSchema && m.Report() == "" {
+		faults = append(faults, schemas.Fault{Pointer: "/artifacts", Message: "no .nsys-rep is listed, and a candle-graph capture must keep it"})
+	}
 	return append(faults, m.Rank.faults()...)
+}
+
+// PlainPath reports whether path is relative and stays inside its folder, on
+// any system.
+func PlainPath(path string) bool {
+	return fs.ValidPath(path) && path != "." && !strings.ContainsAny(path, "\\:\x00")
 }

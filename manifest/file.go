@@ -1,9 +1,9 @@
 package manifest
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 
 	"github.com/tracepact/tracepact/internal/text"
 	"github.com/tracepact/tracepact/schemas"
@@ -14,23 +14,27 @@ const maxBytes = 64 << 20
 
 // Load reads the manifest in a file, and refuses one that is not valid.
 func Load(path string) (*Manifest, error) {
-	data, err := text.ReadFile(path, maxBytes)
-	if err == nil {
-		data, err = text.Decode(data)
-	}
+	doc, err := Read(path)
 	if err != nil {
 		return nil, err
 	}
-	var m Manifest
-	faults, err := schemas.Validate("capture", data)
-	if err == nil && len(faults) == 0 {
-		err = json.Unmarshal(data, &m)
-		faults = m.Faults()
-	}
-	if err = errors.Join(err, joinFaults(faults)); err != nil {
+	if err := joinFaults(doc.Faults); err != nil {
 		return nil, fmt.Errorf("%s is not a valid manifest; restore or capture it again: %w", path, err)
 	}
-	return &m, nil
+	return doc.Manifest, nil
+}
+
+// Read reads the manifest in a file, whatever its faults.
+func Read(path string) (*Document, error) {
+	// Opening a pipe would wait for ever.
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return nil, fmt.Errorf("%s is not a regular file; restore the manifest", path)
+	}
+	data, err := text.ReadFile(path, maxBytes)
+	if err != nil {
+		return nil, err
+	}
+	return Parse(data), nil
 }
 
 // Marshal returns the manifest as JSON, after validating it.

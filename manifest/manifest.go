@@ -63,6 +63,24 @@ type Manifest struct {
 	CPUOnlyLabels     []string `json:"cpu_only_semantic_labels"`
 
 	Artifacts []Artifact `json:"artifacts"`
+
+	// Fixture and Redaction are set in a bundle that was made from another.
+	Fixture   *Fixture   `json:"fixture,omitempty"`
+	Redaction *Redaction `json:"redaction,omitempty"`
+}
+
+// A Fixture declares what was left out of a bundle so that it can be committed.
+type Fixture struct {
+	Omitted []Artifact `json:"omitted"`
+}
+
+// A Redaction records the bundle that a scrubbed one came from.
+type Redaction struct {
+	// ManifestSHA256 and Artifacts are those of the original.
+	ManifestSHA256 string     `json:"manifest_sha256"`
+	Artifacts      []Artifact `json:"artifacts"`
+	// Secrets names the variables and options whose values were searched for.
+	Secrets []string `json:"secrets"`
 }
 
 // An OutcomeCode says how a run ended.

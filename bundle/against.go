@@ -1,0 +1,196 @@
+package bundle
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/tracepact/tracepact/contract"
+	"github.com/tracepact/tracepact/internal/text"
+	"github.com/tracepact/tracepact/manifest"
+)
+
+// MaxLedgerBytes bounds the size of a ledger that is read.
+const MaxLedgerBytes = 256 << 20
+
+// A Comparison says how a bundle differs from a committed one.
+type Comparison struct {
+	Fixture     string       `json:"fixture"`
+	Differences []Difference `json:"differences"`
+	// Updated says that the fixture was written anew, so that none stands.
+	Updated bool `json:"updated"`
+}
+
+// A Difference is one stable fact that changed. A side that lacks it is empty.
+type Difference struct {
+	// Subject is "label", "artifact", "tool" or "status".
+	Subject string `json:"subject"`
+	// Name is that of the label or artifact.
+	Name string `json:"name,omitempty"`
+	// Fact is "on", "count" or "projected" for a label that both sides have.
+	Fact    string `json:"fact,omitempty"`
+	Fixture string `json:"fixture"`
+	Bundle  string `json:"bundle"`
+}
+
+func (d Difference) String() string {
+	what := d.Subject
+	if d.Name != "" {
+		what += " " + text.Quote(d.Name)
+	}
+	switch {
+	case d.Fact != "":
+		what += ": " + d.Fact
+	case d.Name != "" && d.Fixture == "":
+		return what + " is new"
+	case d.Name != "":
+		return what + " is gone"
+	}
+	return fmt.Sprintf("%s was %s, and is now %s", what, orNone(d.Fixture), orNone(d.Bundle))
+}
+
+func orNone(s string) string {
+	if s == "" {
+		return "not known"
+	}
+	return s
+}
+
+// Compare compares the validated bundle with the one in the folder fixture, on
+// what two runs of one program share: labels, their counts and sides, the
+// status, the tool's name and the set of artifacts.
+//
+// With update, a valid bundle takes the place of a fixture that differs or does
+// not exist. A whole bundle there is replaced by a whole one.
+func (v *Validation) Compare(ctx context.Context, fixture string, update bool) error {
+	if filepath.Base(fixture) == manifest.FileName {
+		fixture = filepath.Dir(fixture)
+	}
+	v.Against = &Comparison{Fixture: fixture, Differences: []Difference{}}
+	_, err := os.Stat(filepath.Join(fixture, manifest.FileName))
+	absent := errors.Is(err, fs.ErrNotExist)
+	if absent && !update {
+		return fmt.Errorf("%s holds no %s; add --update to make it a fixture", fixture, manifest.FileName)
+	}
+	var old *Bundle
+	if !absent {
+		if old, err = v.compare(ctx, fixture); err != nil {
+			return err
+		}
+	}
+	differs := absent || len(v.Against.Differences) > 0
+	if update && differs && v.OK {
+		err = replace(ctx, old, filepath.Dir(v.Path), fixture)
+		v.Against.Updated = err == nil
+		return err
+	}
+	if update && differs {
+		v.Notes = append(v.Notes, "the fixture was not updated, since the bundle has faults")
+	}
+	v.OK = v.OK && !differs
+	return nil
+}
+
+func (v *Validation) compare(ctx context.Context, fixture string) (*Bundle, error) {
+	old, _, err := openIntact(ctx, fixture)
+	if err != nil {
+		return nil, err
+	}
+	was, err := old.stableFacts()
+	if err != nil {
+		return nil, err
+	}
+	var now map[Difference]string
+	m, err := manifest.Load(v.Path)
+	if err == nil {
+		now, err = (&Bundle{filepath.Dir(v.Path), m}).stableFacts()
+	}
+	if err != nil && !v.OK {
+		v.Notes = append(v.Notes, "it was not compared with the fixture, since its faults keep it from being read")
+		return old, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	all := maps.Clone(was)
+	maps.Copy(all, now)
+	for d := range all {
+		whole := Difference{Subject: d.Subject, Name: d.Name}
+		if d.Fixture, d.Bundle = was[d], now[d]; d.Fixture != d.Bundle && (d.Fact == "" || was[whole] == now[whole]) {
+			v.Against.Differences = append(v.Against.Differences, d)
+		}
+	}
+	slices.SortFunc(v.Against.Differences, func(a, b Difference) int {
+		return slices.Compare([]string{b.Subject, a.Name, a.Fact}, []string{a.Subject, b.Name, b.Fact})
+	})
+	return old, nil
+}
+
+// stableFacts is keyed by differences that have no sides yet.
+func (b *Bundle) stableFacts() (map[Difference]string, error) {
+	const present = "present"
+	m := b.Manifest
+	facts := map[Difference]string{{Subject: "tool"}: m.Tool.Name, {Subject: "status"}: string(m.Status)}
+	artifacts := m.Artifacts
+	if m.Fixture != nil {
+		artifacts = slices.Concat(artifacts, m.Fixture.Omitted)
+	}
+	for _, a := range artifacts {
+		facts[Difference{Subject: "artifact", Name: a.Path}] = present
+	}
+	label := func(name, fact string, value any) {
+		facts[Difference{Subject: "label", Name: name, Fact: fact}] = fmt.Sprint(value)
+	}
+	for on, names := range map[contract.Placement][]string{contract.GPU: m.GPUExpectedLabels, contract.CPU: m.CPUOnlyLabels} {
+		for _, name := range names {
+			label(name, "", present)
+			label(name, "on", on)
+		}
+	}
+	if _, listed := m.Artifact(LedgerFile); !listed {
+		return facts, nil
+	}
+	var ledger contract.Ledger
+	data, err := b.ReadFile(LedgerFile, MaxLedgerBytes)
+	if err == nil {
+		err = json.Unmarshal(data, &ledger)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w; restore it, or make the bundle again", b.Path(LedgerFile), err)
+	}
+	for _, l := range ledger.Labels {
+		label(l.Name, "count", l.Count)
+		label(l.Name, "projected", l.Projected)
+	}
+	return facts, nil
+}
+
+// replace puts the bundle in dir in the place of old, which may be nil.
+func replace(ctx context.Context, old *Bundle, dir, out string) error {
+	if old != nil {
+		unlisted, _, err := old.Strays()
+		if err == nil && len(unlisted) > 0 {
+			err = fmt.Errorf("%s also holds %s, which an update would delete; move that away", out, text.QuoteAll(unlisted))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if old == nil || old.Manifest.Fixture != nil {
+		_, err := WriteFixture(ctx, dir, out, true)
+		return err
+	}
+	_, err := derive(ctx, dir, out, true, func(from *Bundle, _ *manifest.Document, d *Draft) (err error) {
+		for _, a := range from.Manifest.Artifacts {
+			err = errors.Join(err, d.copy(ctx, from, a))
+		}
+		return err
+	})
+	return err
+}

@@ -1,0 +1,103 @@
+package bundle
+
+import (
+	"bytes"
+	"crypto/ed25519"
+	"crypto/x509"
+	"encoding/pem"
+	"errors"
+	"fmt"
+
+	"github.com/secure-systems-lab/go-securesystemslib/dsse"
+	"github.com/secure-systems-lab/go-securesystemslib/signerverifier"
+	"golang.org/x/crypto/ssh"
+
+	"github.com/tracepact/tracepact/internal/text"
+)
+
+// A Key is an Ed25519, ECDSA or RSA key. Any number of goroutines may share one.
+type Key struct {
+	dsse    dsse.SignerVerifier
+	id      string
+	private bool
+}
+
+// ID returns the key's id, which its public and private halves share.
+func (k *Key) ID() string { return k.id }
+
+// LoadKey reads a public or private key, as openssl or ssh-keygen writes it.
+func LoadKey(path string) (*Key, error) {
+	data, err := text.ReadFile(path, 1<<20)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the key: %w; `ssh-keygen -t ed25519 -N '' -f KEY` makes one", err)
+	}
+	k, err := parseKey(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s is not a usable key: %w; give an Ed25519, ECDSA or RSA key with no passphrase, as `ssh-keygen -t ed25519 -N '' -f KEY` makes", path, err)
+	}
+	return k, nil
+}
+
+// LoadSigningKey is LoadKey for a key that must be private.
+func LoadSigningKey(path string) (*Key, error) {
+	k, err := LoadKey(path)
+	if err == nil && !k.private {
+		return nil, fmt.Errorf("%s is a public key, which cannot sign; give its private key", path)
+	}
+	return k, err
+}
+
+func parseKey(data []byte) (*Key, error) {
+	data, err := text.Decode(data)
+	if err == nil {
+		data, err = standardPEM(data)
+	}
+	if err != nil {
+		return nil, err
+	}
+	loaded, err := signerverifier.LoadKey(data)
+	if err != nil {
+		return nil, err
+	}
+	k := &Key{id: loaded.KeyID, private: loaded.KeyVal.Private != ""}
+	switch loaded.KeyType {
+	case signerverifier.ED25519KeyType:
+		k.dsse, err = signerverifier.NewED25519SignerVerifierFromSSLibKey(loaded)
+	case signerverifier.ECDSAKeyType:
+		k.dsse, err = signerverifier.NewECDSASignerVerifierFromSSLibKey(loaded)
+	default:
+		k.dsse, err = signerverifier.NewRSAPSSSignerVerifierFromSSLibKey(loaded)
+	}
+	return k, err
+}
+
+// standardPEM rewrites OpenSSH's formats, which securesystemslib does not read.
+func standardPEM(data []byte) ([]byte, error) {
+	block, rest := pem.Decode(data)
+	if block != nil && block.Type == "EC PARAMETERS" { // `openssl ecparam` puts them first
+		return standardPEM(rest)
+	}
+	switch {
+	case block == nil:
+		parsed, _, _, _, err := ssh.ParseAuthorizedKey(data)
+		public, ok := parsed.(ssh.CryptoPublicKey)
+		if err != nil || !ok {
+			return nil, errors.New("it is neither PEM nor an OpenSSH public key")
+		}
+		der, err := x509.MarshalPKIXPublicKey(public.CryptoPublicKey())
+		return pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: der}), err
+	case bytes.Contains(data, []byte("ENCRYPTED PRIVATE")), block.Headers["DEK-Info"] != "":
+		return nil, errors.New("it has a passphrase")
+	case block.Type == "OPENSSH PRIVATE KEY":
+		private, err := ssh.ParseRawPrivateKey(data)
+		if err != nil {
+			return nil, err
+		}
+		if pointer, ok := private.(*ed25519.PrivateKey); ok {
+			private = *pointer
+		}
+		der, err := x509.MarshalPKCS8PrivateKey(private)
+		return pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der}), err
+	}
+	return data, nil
+}

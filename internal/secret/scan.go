@@ -1,0 +1,108 @@
+package secret
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net/url"
+	"path/filepath"
+	"strings"
+
+	_ "github.com/mattn/go-sqlite3" // the driver
+)
+
+// Where an export keeps what its processes were given.
+const (
+	settings     = "META_DATA_CAPTURE"
+	system       = "TARGET_INFO_SYSTEM_ENV"
+	variableRows = "name LIKE '%ENVIRONMENT_VARIABLE%'"
+	argumentRows = "name LIKE 'PROCESS%:ARGUMENT%'"
+	tagRows      = "value GLOB 'TRACEPACT_TAG_*'"
+)
+
+// An export is an open SQLite file.
+type export struct {
+	*sql.DB
+	tables map[string]string // the definition of each
+}
+
+func open(ctx context.Context, path, options string) (*export, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return nil, err
+	}
+	db, err := sql.Open("sqlite3", (&url.URL{Scheme: "file", Path: path, RawQuery: options}).String())
+	if err != nil {
+		return nil, err
+	}
+	db.SetMaxOpenConns(1) // temporary tables belong to a connection
+	e := &export{db, map[string]string{}}
+	err = e.each(ctx, "SELECT name, sql FROM sqlite_master WHERE type = 'table' AND rootpage > 0 AND name NOT LIKE 'sqlite%'",
+		func(name, definition string) { e.tables[name] = definition })
+	if err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return e, nil
+}
+
+// each visits the rows of a query of two columns.
+func (e *export) each(ctx context.Context, query string, visit func(a, b string), args ...any) error {
+	rows, err := e.QueryContext(ctx, query, args...)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		var a, b sql.NullString
+		if err := rows.Scan(&a, &b); err != nil {
+			return err
+		}
+		visit(a.String, b.String)
+	}
+	return rows.Err()
+}
+
+// Scan records the secrets in the environments, arguments and output that an
+// export holds. It returns how many variables it saw, secret or not, apart
+// from those of tracepact itself.
+func (s *Set) Scan(ctx context.Context, path string) (variables int, err error) {
+	e, err := open(ctx, path, "mode=ro&immutable=1")
+	if err != nil {
+		return 0, fmt.Errorf("%s: %w", path, err)
+	}
+	defer func() { err = errors.Join(err, e.Close()) }()
+	block := func(text, separator string) {
+		isEnvironment := separator != "\n"
+		if strings.Contains(text, "\x00") {
+			separator, isEnvironment = "\x00", true
+		}
+		for pair := range strings.SplitSeq(text, separator) {
+			s.notePair(strings.TrimSpace(pair))
+			if isEnvironment && strings.Contains(pair, "=") && !strings.HasPrefix(pair, "TRACEPACT_TAG_") {
+				variables++
+			}
+		}
+	}
+	argv := []string{""}
+	for _, q := range []struct {
+		table, where string
+		visit        func(value string)
+	}{
+		{settings, variableRows, func(pair string) { block(pair, "\x00") }},
+		{settings, argumentRows, func(arg string) { argv = append(argv, arg) }},
+		{system, "name = 'DeviceEnvironment'", func(text string) { block(text, ";") }},
+		// Other processes' environments are joined by NULs, where text functions stop.
+		{"StringIds", "instr(CAST(value AS BLOB), x'3d')", func(text string) { block(text, "\n") }},
+	} {
+		if e.tables[q.table] == "" {
+			continue
+		}
+		query := "SELECT '', CAST(value AS BLOB) FROM " + q.table + " WHERE " + q.where + " ORDER BY rowid"
+		if err := e.each(ctx, query, func(_, value string) { q.visit(value) }); err != nil {
+			return 0, fmt.Errorf("%s: %s: %w", path, q.table, err)
+		}
+	}
+	s.Arguments(argv)
+	return variables, nil
+}
