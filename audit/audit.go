@@ -1,0 +1,173 @@
+// Package audit checks a bundle again from its raw evidence, and trusts nothing
+// that the bundle says of itself.
+//
+// Each check ends as passed, failed or not checked. Only a signature shows who
+// made a bundle: without one, an audit proves that its files agree with each
+// other, and with what the auditor expects.
+package audit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/tracepact/tracepact/bundle"
+	"github.com/tracepact/tracepact/internal/text"
+	"github.com/tracepact/tracepact/internal/version"
+	"github.com/tracepact/tracepact/manifest"
+)
+
+// Options are what the auditor knows and demands. The zero value serves.
+type Options struct {
+	// RunID and CorrelationID, if set, are those that the bundle must have.
+	RunID, CorrelationID string
+	// Sources holds, by name, the git checkouts that the run must come from.
+	Sources map[string]string
+	// Program, if set, is the executable that must have been run.
+	Program string
+	// Key, if set, must have signed the bundle.
+	Key *bundle.Key
+	// Require names the checks that fail if they cannot be made. See [CheckNames].
+	Require []string
+	// ForbidSecrets makes what looks secret a failure, and not a warning.
+	ForbidSecrets bool
+	// Nsys is passed to nsys.Find. SkipExport does not run it.
+	Nsys       string
+	SkipExport bool
+	// Progress is told now and then how far the work is, in no fixed unit.
+	// Calls do not overlap.
+	Progress func(done, total int64)
+}
+
+// An auditor holds the state of one audit.
+type auditor struct {
+	opts Options
+	b    *bundle.Bundle
+	m    *manifest.Manifest
+	doc  *manifest.Document
+
+	mu      sync.Mutex
+	receipt *Receipt
+	work    []*stage
+}
+
+// Run audits the bundle in a folder, and changes nothing in it. A bundle that is
+// forged or damaged gives a receipt; an error means that there was no audit. Any
+// number may run at once. Each holds one trace in memory, and a receipt none.
+func Run(ctx context.Context, dir string, opts Options) (*Receipt, error) {
+	for _, name := range opts.Require {
+		if !slices.Contains(CheckNames(), name) {
+			return nil, fmt.Errorf("there is no check %s to require%s", text.Quote(name), text.Suggest(name, CheckNames(), "choose from "+strings.Join(CheckNames(), ", ")))
+		}
+	}
+	path := filepath.Join(dir, manifest.FileName)
+	if info, err := os.Stat(dir); err == nil && !info.IsDir() {
+		if filepath.Ext(dir) != ".json" {
+			return nil, fmt.Errorf("%s is not a bundle; name a folder that capture or import wrote", dir)
+		}
+		path, dir = dir, filepath.Dir(dir)
+	}
+	doc, err := manifest.Read(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%s is not a bundle: it has no %s; name a folder that capture or import wrote", dir, manifest.FileName)
+	}
+	if err != nil {
+		return nil, err
+	}
+	a := &auditor{opts: opts, doc: doc, m: doc.Manifest, b: &bundle.Bundle{Dir: dir, Manifest: doc.Manifest}, receipt: &Receipt{
+		Schema: ReceiptSchema, Bundle: dir, ManifestSHA256: doc.SHA256, Kind: bundle.KindOf(doc.Manifest),
+		Auditor: "tracepact " + version.String(), AuditedAt: time.Now().UTC().Truncate(time.Second),
+		Binding: Partial, Secrets: []string{},
+	}}
+	a.add("manifest", a.checkManifest())
+	if a.m != nil {
+		err = a.run(ctx)
+	} else {
+		for _, name := range CheckNames()[1:] {
+			a.add(name, notChecked("the manifest cannot be read"))
+		}
+	}
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	if err != nil {
+		return nil, err
+	}
+	a.receipt.conclude(opts.Require)
+	return a.receipt, nil
+}
+
+func (a *auditor) run(ctx context.Context) error {
+	r := a.receipt
+	r.Status, r.RunID, r.CorrelationID = a.m.Status, a.m.Run.ID, a.m.Correlation.ID
+	// These come first, since a slip in the auditor's own options is an error.
+	sources, err := a.checkSources(ctx)
+	if err != nil {
+		return err
+	}
+	var program string
+	if a.opts.Program != "" {
+		if program, _, err = bundle.HashFile(ctx, a.opts.Program); err != nil {
+			return fmt.Errorf("%w; correct --program", err)
+		}
+	}
+	a.add("sources", sources)
+	a.add("signature", a.checkSignature(ctx))
+	a.checkStrays()
+
+	var wg sync.WaitGroup
+	defer wg.Wait()
+	hashing := a.stage(1)
+	wg.Go(func() { a.add("hashes", a.checkHashes(ctx, hashing)) })
+	fresh, err := a.startExport(ctx)
+	if err != nil {
+		return err
+	}
+	defer fresh.discard()
+	if a.m.Schema == manifest.CandleSchema {
+		a.checkCandle(ctx, fresh, program)
+	} else {
+		a.add("status", a.checkStatus())
+		a.checkEvidence(ctx, fresh, program)
+	}
+	return nil
+}
+
+func (a *auditor) add(name string, c Check) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	c.Name = name
+	a.receipt.Checks = append(a.receipt.Checks, c)
+}
+
+// A stage is a part of the work, which may go on beside the others.
+type stage struct{ weight, done float64 }
+
+// stage returns the progress function of a new stage.
+func (a *auditor) stage(weight float64) func(done, total int64) {
+	if a.opts.Progress == nil {
+		return nil
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	s := &stage{weight: weight}
+	a.work = append(a.work, s)
+	return func(done, total int64) {
+		const scale = 1000
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		s.done = float64(done) / float64(max(total, 1))
+		var sum, all float64
+		for _, s := range a.work {
+			sum, all = sum+s.weight*s.done, all+s.weight
+		}
+		a.opts.Progress(int64(scale*sum/all), scale)
+	}
+}

@@ -1,0 +1,85 @@
+package audit
+
+import (
+	"context"
+	"errors"
+
+	"github.com/tracepact/tracepact/contract"
+	"github.com/tracepact/tracepact/internal/candle"
+	"github.com/tracepact/tracepact/internal/text"
+	"github.com/tracepact/tracepact/trace"
+)
+
+// checkCandle audits a candle-graph capture, whose only export is the fresh one.
+func (a *auditor) checkCandle(ctx context.Context, fresh *freshExport, program string) {
+	t, err := fresh.read(ctx)
+	e := &evidence{err: err}
+	a.checkSecrets(ctx, fresh.path, err)
+
+	projection, csvErr := candle.ReadProjection(ctx, a.m, a.b.File)
+	unreadable := csvErr != nil
+	if len(candle.ReportFiles(a.m)) == 0 {
+		csvErr = errors.New("no " + candle.Report + " CSV is listed")
+	}
+	var labels, reports Check
+	switch {
+	case err == nil:
+		x := trace.NewIndex(t)
+		e.info, e.ops, e.orphans = t.Info, t.Ops.Len(), len(x.Orphans())
+		if labels, reports = a.labelsInTrace(ctx, t), notChecked("%v", csvErr); csvErr == nil {
+			reports = a.checkReports(ctx, projection, x)
+		}
+	case csvErr == nil:
+		labels, reports = a.labelsInCSV(projection), notChecked("%v", err)
+	default:
+		labels, reports = notChecked("%v, and %v", csvErr, err), notChecked("%v", csvErr)
+	}
+	switch {
+	case unreadable:
+		reports = failed("%v", csvErr)
+	case err != nil && fresh.ownTrace:
+		reports = failed("the version of nsys that recorded it cannot export %v", err)
+	}
+	a.add("labels", labels)
+	a.add("reports", reports)
+	a.checkClaims(e, program)
+}
+
+func (a *auditor) labelsInCSV(p candle.Projection) Check {
+	c := passed("the %s CSV shows each of %s once", candle.Report, text.Count(len(a.m.GPUExpectedLabels), "GPU label"))
+	if cpu := a.m.CPUOnlyLabels; len(cpu) > 0 {
+		c.Reason += ", and no CPU-only label"
+		c = c.warn("that %s occurs once was not checked: only the trace shows it", text.QuoteAll(cpu))
+	}
+	return c.unless(sentences(p.Faults(a.m)))
+}
+
+func (a *auditor) labelsInTrace(ctx context.Context, t *trace.Trace) Check {
+	if len(a.m.RequiredLabels) == 0 {
+		return notChecked("the manifest requires no label")
+	}
+	c, err := candle.Contract(a.m, t)
+	if err != nil {
+		return failed("%v", err)
+	}
+	result, err := contract.Check(ctx, c, t)
+	if err != nil {
+		return notChecked("%v", err)
+	}
+	ledger := result.Ledger
+	a.receipt.Ledger = &ledger
+	var faults []string
+	for _, f := range ledger.Findings {
+		faults = append(faults, f.Message)
+	}
+	return passed("the trace has each of %s once, on the GPU or CPU as listed", text.Count(len(ledger.Labels), "label")).unless(faults)
+}
+
+func (a *auditor) checkReports(ctx context.Context, p candle.Projection, x *trace.Index) Check {
+	faults, cells, err := p.Differences(ctx, a.m, x)
+	if err != nil {
+		return notChecked("%v", err)
+	}
+	return passed("the required labels' rows of the %s CSV are what the trace gives, in %s; other rows and reports were only hashed",
+		candle.Report, text.Count(cells, "cell")).unless(faults)
+}

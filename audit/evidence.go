@@ -1,0 +1,189 @@
+package audit
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"hash/maphash"
+	"slices"
+
+	"github.com/tracepact/tracepact/bundle"
+	"github.com/tracepact/tracepact/contract"
+	"github.com/tracepact/tracepact/internal/eventsum"
+	"github.com/tracepact/tracepact/internal/text"
+	"github.com/tracepact/tracepact/manifest"
+	"github.com/tracepact/tracepact/nsys"
+	"github.com/tracepact/tracepact/trace"
+)
+
+// evidence is what outlives a trace that was read. If err is set, it says why
+// there is nothing.
+type evidence struct {
+	err  error
+	info trace.Info
+	// events is set only where a fresh export is to be compared.
+	events       eventsum.Sum
+	seed         maphash.Seed
+	ops, orphans int
+}
+
+func (a *auditor) checkEvidence(ctx context.Context, fresh *freshExport, program string) {
+	// The trace is let go before the fresh one is read.
+	e := a.recompute(ctx, fresh.err == nil)
+	path, err := a.file(bundle.ExportFile)
+	a.checkSecrets(ctx, path, err)
+	a.checkClaims(e, program)
+	a.add("session", a.checkSession(e))
+	a.add("export", a.checkExport(ctx, fresh, e))
+}
+
+func (a *auditor) readExport(ctx context.Context) (*trace.Trace, error) {
+	path, err := a.file(bundle.ExportFile)
+	if err != nil {
+		return nil, err
+	}
+	return nsys.Source{Path: bundle.ExportFile}.Read(ctx, path, nsys.Options{Progress: a.stage(1)})
+}
+
+func (a *auditor) readContract() (*contract.Contract, error) {
+	path, err := a.file(bundle.ContractFile)
+	if err != nil {
+		return nil, err
+	}
+	c, err := contract.Load(path)
+	if err == nil && a.m.Rank != nil {
+		c = c.ForRank(a.m.Rank.Number)
+	}
+	return c, err
+}
+
+// recompute derives all that it can from the export and the contract alone, and
+// compares the bundle with that.
+func (a *auditor) recompute(ctx context.Context, sum bool) *evidence {
+	t, err := a.readExport(ctx)
+	e := &evidence{err: err, seed: maphash.MakeSeed()}
+	if err == nil {
+		if e.info = t.Info; sum {
+			e.events = eventsum.Of(e.seed, t)
+		}
+	}
+	c, contractErr := a.readContract()
+	var result *contract.Result
+	switch {
+	case contractErr != nil:
+		a.add("contract", failed("%v", contractErr))
+		err = fmt.Errorf("%s cannot be read", bundle.ContractFile)
+		a.add("labels", notChecked("%v", err))
+	default:
+		a.add("contract", a.checkContract(c, e))
+		a.add("labels", a.checkLabels(c))
+	}
+	if err == nil {
+		result, err = contract.Check(ctx, c, t)
+	}
+	if err != nil {
+		if t != nil {
+			e.ops, e.orphans = t.Ops.Len(), len(trace.NewIndex(t).Orphans())
+		}
+		ledger := notChecked("%v", err)
+		if e.err != nil && a.lists(bundle.ExportFile) && a.lists(bundle.LedgerFile) {
+			ledger = failed("no ledger can come of this export: %v", e.err)
+		}
+		a.add("ledger", ledger)
+		a.add("timings", notChecked("%v", err))
+		a.add("verdict", a.checkVerdict(nil, err))
+		return e
+	}
+	ledger := result.Ledger // a copy, which does not keep the trace alive
+	a.receipt.Ledger, e.ops, e.orphans = &ledger, ledger.Trace.GPUOps, ledger.Trace.OrphanOps
+	a.add("ledger", a.checkLedger(&ledger))
+	a.add("timings", a.checkTimings(ctx, result))
+	a.add("verdict", a.checkVerdict(&ledger, nil))
+	return e
+}
+
+func (a *auditor) checkContract(c *contract.Contract, e *evidence) Check {
+	recorded, sum := e.info.Tags[manifest.TagContract], fmt.Sprintf("%x", sha256.Sum256(c.Source()))
+	switch {
+	case e.err != nil:
+		return notChecked("%v", e.err)
+	case recorded == sum:
+		return passed("%s is the contract that the trace records", bundle.ContractFile)
+	case recorded == "":
+		return notChecked("the trace does not record which contract its run was held to")
+	case a.m.Origin == manifest.Imported && a.m.Outcome.ExitStatus == nil:
+		return notChecked("the trace was imported under a contract chosen after its run").
+			warn("the run was held to another contract, with the SHA-256 %s", text.Quote(recorded))
+	}
+	return failed("%s is not the contract that the run was held to: its SHA-256 is %s, and the trace records %s", bundle.ContractFile, sum, text.Quote(recorded))
+}
+
+func (a *auditor) checkLabels(c *contract.Contract) Check {
+	var all []string
+	on := map[contract.Placement][]string{}
+	for _, l := range c.Labels() {
+		all, on[l.On] = append(all, l.Name), append(on[l.On], l.Name)
+	}
+	var faults []string
+	compare := func(key string, listed, want []string) {
+		if extra := without(listed, want); len(extra) > 0 {
+			faults = append(faults, fmt.Sprintf("/%s has %s, which the contract does not put there", key, text.QuoteAll(extra)))
+		}
+		if lacking := without(want, listed); len(lacking) > 0 {
+			faults = append(faults, fmt.Sprintf("/%s lacks the contract's %s", key, text.QuoteAll(lacking)))
+		}
+	}
+	compare("required_semantic_labels", a.m.RequiredLabels, all)
+	compare("gpu_expected_semantic_labels", a.m.GPUExpectedLabels, on[contract.GPU])
+	compare("cpu_only_semantic_labels", a.m.CPUOnlyLabels, on[contract.CPU])
+	return passed("the manifest lists the contract's %s: %d GPU, %d CPU", text.Count(len(all), "label"), len(on[contract.GPU]), len(on[contract.CPU])).unless(faults)
+}
+
+func without(names, others []string) []string {
+	others = slices.Sorted(slices.Values(others))
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		_, found := slices.BinarySearch(others, name)
+		return found
+	})
+}
+
+// checkVerdict asks whether the status follows from the evidence. why says why
+// there is no ledger.
+func (a *auditor) checkVerdict(ledger *contract.Ledger, why error) Check {
+	status, outcome := a.m.Status, a.m.Outcome
+	var faults []string
+	fault := func(format string, args ...any) {
+		faults = append(faults, fmt.Sprintf("the status is %s, but ", status)+fmt.Sprintf(format, args...))
+	}
+	if ledger != nil && !ledger.OK && status == manifest.Passed {
+		fault("the trace breaks the contract: %s", ledger.Findings[0].Message)
+	}
+	if ledger != nil && ledger.OK && outcome.Code == manifest.ContractBroken {
+		fault("the trace keeps the contract")
+	}
+	if outcome.Code != "" && outcome.Code.Status() != status {
+		fault("the outcome is %s", text.Quote(string(outcome.Code)))
+	}
+	if status == manifest.Passed {
+		if exit := outcome.ExitStatus; exit != nil && *exit != 0 {
+			fault("the command's exit status is %d", *exit)
+		}
+		if ok, known := a.storedVerdict(); known && !ok {
+			fault("%s says that the contract is broken", bundle.LedgerFile)
+		}
+		for _, name := range []string{bundle.ExportFile, bundle.LedgerFile, bundle.TimingsFile} {
+			omitted := a.m.Fixture != nil && name != bundle.LedgerFile &&
+				slices.ContainsFunc(a.m.Fixture.Omitted, func(o manifest.Artifact) bool { return o.Path == name })
+			if !a.lists(name) && !omitted {
+				fault("the manifest lists no %s", name)
+			}
+		}
+	}
+	switch {
+	case ledger == nil:
+		return notChecked("%v", why).unless(faults)
+	case status != manifest.Passed && outcome.Code != manifest.ContractBroken:
+		return notChecked("a trace does not show how its command ended").unless(faults)
+	}
+	return passed("the trace and the contract give the status %s", status).unless(faults)
+}

@@ -1,0 +1,153 @@
+package audit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tracepact/tracepact/bundle"
+	"github.com/tracepact/tracepact/internal/eventsum"
+	"github.com/tracepact/tracepact/internal/text"
+	"github.com/tracepact/tracepact/manifest"
+	"github.com/tracepact/tracepact/nsys"
+	"github.com/tracepact/tracepact/trace"
+)
+
+// A freshExport is nsys exporting the .nsys-rep again, beside the other work.
+type freshExport struct {
+	// err says why none was started.
+	err error
+
+	path     string
+	progress func(done, total int64)
+	stop     context.CancelFunc
+	done     chan struct{}
+	// Once done is closed, refused says why nsys wrote nothing, and ownTrace
+	// that it is the version that recorded, which must be able to read it.
+	refused  error
+	ownTrace bool
+}
+
+func (a *auditor) reportName() string {
+	if a.m.Schema == manifest.CandleSchema && a.m.Report() != "" {
+		return a.m.Report()
+	}
+	return bundle.ReportFile
+}
+
+func (a *auditor) startExport(ctx context.Context) (*freshExport, error) {
+	report, err := a.file(a.reportName())
+	if err == nil && a.opts.SkipExport {
+		err = errors.New("no fresh export was asked for")
+	}
+	if err != nil {
+		return &freshExport{err: err}, nil
+	}
+	program, err := nsys.Find(a.opts.Nsys)
+	if errors.Is(err, nsys.ErrNotFound) {
+		err = errors.New("a fresh export needs nsys, which was not found; name it with --nsys")
+	}
+	if err != nil {
+		return &freshExport{err: err}, nil
+	}
+	dir, err := os.MkdirTemp("", "tracepact-")
+	if err != nil {
+		return nil, fmt.Errorf("%w; point $TMPDIR at a folder that you may write to", err)
+	}
+	f := &freshExport{path: filepath.Join(dir, bundle.ExportFile), progress: a.stage(4), done: make(chan struct{})}
+	ctx, f.stop = context.WithCancel(ctx)
+	go func() {
+		defer close(f.done)
+		if _, f.refused = program.Export(ctx, report, f.path); f.refused != nil {
+			version, _ := program.Version(ctx)
+			f.ownTrace = version == a.m.Tool.Version
+		}
+	}()
+	return f, nil
+}
+
+func (f *freshExport) read(ctx context.Context) (*trace.Trace, error) {
+	if f.err != nil {
+		return nil, f.err
+	}
+	if <-f.done; f.refused != nil {
+		return nil, f.refused
+	}
+	return nsys.Source{Path: "the fresh export"}.Read(ctx, f.path, nsys.Options{Progress: f.progress})
+}
+
+func (f *freshExport) discard() {
+	if f.err == nil {
+		f.stop()
+		<-f.done
+		os.RemoveAll(filepath.Dir(f.path))
+	}
+}
+
+func (a *auditor) checkSession(e *evidence) Check {
+	path, err := a.file(bundle.ReportFile)
+	if err != nil {
+		if a.m.Origin == manifest.Captured && a.m.Redaction == nil && a.lists(bundle.ExportFile) && !a.lists(bundle.ReportFile) {
+			return failed("a captured bundle keeps the %s of its export, and this one lists none", bundle.ReportFile)
+		}
+		return notChecked("%v", err)
+	}
+	recorded, err := nsys.SessionUUID(path)
+	switch {
+	case err != nil:
+		return failed("%v", err)
+	case e.err != nil:
+		return notChecked("%v", e.err)
+	case recorded == "" && e.info.SessionUUID == "":
+		return notChecked("the nsys that recorded this trace wrote no session UUID")
+	case e.info.SessionUUID == "":
+		return notChecked("the export names no session, as with nsys before 2023.4")
+	case recorded != e.info.SessionUUID:
+		return failed("the export is of another run: its session is %s, and that of %s is %s", text.Quote(e.info.SessionUUID), bundle.ReportFile, text.Quote(recorded))
+	}
+	return passed("the export and %s are both of session %s", bundle.ReportFile, recorded)
+}
+
+func (a *auditor) checkExport(ctx context.Context, fresh *freshExport, e *evidence) Check {
+	if e.err != nil {
+		return notChecked("%v", e.err)
+	}
+	t, err := fresh.read(ctx)
+	switch {
+	case err != nil && fresh.ownTrace:
+		return failed("the version of nsys that recorded it cannot export %v", err)
+	case err != nil:
+		return notChecked("%v", err)
+	}
+	const ours, theirs = "the export", "a fresh export of " + bundle.ReportFile
+	faults := e.events.Differences(eventsum.Of(e.seed, t), ours, theirs)
+	// These decide verdicts and the binding, so editing them is forgery too. An
+	// export by another version of nsys may hold fewer of them.
+	was, is := &e.info, &t.Info
+	alike := was.ExporterVersion == is.ExporterVersion || was.SessionUUID != "" || is.Tags != nil
+	var differing []string
+	for what, same := range map[string]bool{
+		"session":          was.SessionUUID == is.SessionUUID,
+		"recorded ids":     maps.Equal(was.Tags, is.Tags),
+		"command":          slices.Equal(was.Command, is.Command),
+		"duration":         was.Duration == is.Duration,
+		"host":             was.Host == is.Host,
+		"start time":       was.StartedAt.Equal(is.StartedAt),
+		"GPUs":             slices.Equal(was.Devices, is.Devices) && was.DriverVersion == is.DriverVersion,
+		"tracing settings": was.CUDA == is.CUDA && was.NVTX == is.NVTX,
+	} {
+		if !same && alike {
+			differing = append(differing, what)
+		}
+	}
+	if len(differing) > 0 {
+		slices.Sort(differing)
+		faults = append(faults, fmt.Sprintf("%s and %s differ in their %s", ours, theirs, strings.Join(differing, ", ")))
+	}
+	return passed("%s has the same %s", theirs, text.Count(e.events.Events(), "event")).unless(faults)
+}

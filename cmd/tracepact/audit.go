@@ -1,0 +1,73 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tracepact/tracepact/audit"
+	"github.com/tracepact/tracepact/bundle"
+	"github.com/tracepact/tracepact/internal/report"
+)
+
+func init() { verbs = append(verbs, newAudit) }
+
+func newAudit() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "audit BUNDLE",
+		Short: "Check a bundle again from its raw evidence",
+		Long: `Audit trusts nothing that a bundle says of itself. It hashes the files, computes the
+ledger and timings again, and compares the manifest with what the trace records.
+Each check ends as passed, failed or not checked. Only a failed one exits 1, so use
+--require for those that must be made.`,
+		Example: `  tracepact audit run1
+  tracepact audit run1 --source app=. --key signer.pub --require
+  tracepact audit run1 --require=ledger,timings --format json > receipt.json`,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if len(args) > 1 && cmd.Flags().Changed("require") {
+				return usageError(cmd, errors.New("audit takes one bundle; to name checks, write --require=CHECK,CHECK with the equals sign"))
+			}
+			return operands("BUNDLE")(cmd, args)
+		},
+	}
+	opts := audit.Options{Sources: sources{}}
+	f := cmd.Flags()
+	f.Var(sources(opts.Sources), "source", "the git checkout that the run must come from; repeatable")
+	f.StringVar(&opts.RunID, "run-id", "", "the run `id` to expect")
+	f.StringVar(&opts.CorrelationID, "correlation-id", "", "the correlation `id` to expect")
+	f.StringVar(&opts.Program, "program", "", "the executable `file` that must have been run")
+	keyPath := f.String("key", "", "the public key `file` of who must have signed")
+	f.StringSliceVar(&opts.Require, "require", nil, "fail these `checks` if they cannot be made")
+	f.Lookup("require").NoOptDefVal = "all"
+	f.BoolVar(&opts.ForbidSecrets, "forbid-secrets", false, "fail if anything in the trace looks secret")
+	f.BoolVar(&opts.SkipExport, "skip-export", false, "do not have nsys export the .nsys-rep again")
+	format := ciFormatFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		// An unset variable in a CI script must not turn a demand into none.
+		for _, name := range []string{"run-id", "correlation-id", "program", "key", "require"} {
+			if value := f.Lookup(name).Value.String(); f.Changed(name) && (value == "" || value == "[]") {
+				return usageError(cmd, fmt.Errorf("--%s is empty", name))
+			}
+		}
+		if *keyPath != "" {
+			if opts.Key, err = bundle.LoadKey(*keyPath); err != nil {
+				return err
+			}
+		}
+		if slices.Contains(opts.Require, "all") {
+			opts.Require = audit.CheckNames()
+		}
+		debug.SetGCPercent(15) // as for readTrace
+		p := progress{what: "auditing"}
+		opts.Nsys, opts.Progress = nsysFlag(cmd), p.update
+		receipt, err := audit.Run(cmd.Context(), args[0], opts)
+		if p.clear(); err != nil {
+			return err
+		}
+		return printVerdicts(cmd, *format, "audit", receipt, func(t *report.Terminal) { t.Audit(receipt) }, report.AuditVerdicts(receipt))
+	}
+	return cmd
+}

@@ -1,0 +1,41 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/tracepact/tracepact/bundle"
+)
+
+func init() { verbs = append(verbs, newRedact) }
+
+func newRedact() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "redact BUNDLE -o DIR",
+		Short: "Write a bundle that can be shared",
+		Long: `Redact writes a bundle with the same events, ledger and timings, and without the
+.nsys-rep, the logs, or any process's environment, arguments or output. The names of
+the host, the program, its ranges and its kernels stay.`,
+		Example: "  tracepact redact run1 -o run1-public",
+		Args:    operands("BUNDLE"),
+	}
+	var opts bundle.RedactOptions
+	f := cmd.Flags()
+	out := f.StringP("output", "o", "", "the new bundle's `folder`")
+	f.BoolVar(&opts.Force, "force", false, "replace a bundle that exists")
+	f.BoolVar(&opts.KeepArguments, "keep-arguments", false, "keep the command's arguments, but for those that look secret")
+	f.StringSliceVar(&opts.Secret, "secret", nil, "also search for the values of these variables or options, by `name`")
+	f.StringSliceVar(&opts.NotSecret, "not-secret", nil, "do not search for the values of these, by `name`")
+	key := signFlag(cmd)
+	format := formatFlag(cmd, "text", "json")
+	required(cmd, "output")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		p := progress{what: "reading events"}
+		opts.Key, opts.Progress = key.Key, p.update
+		b, err := bundle.Redact(cmd.Context(), args[0], *out, opts)
+		if p.clear(); err != nil {
+			return err
+		}
+		return printWritten(cmd, *format, "redacted:", b, key.Key)
+	}
+	return cmd
+}

@@ -1,0 +1,68 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tracepact/tracepact/bundle"
+	"github.com/tracepact/tracepact/internal/report"
+)
+
+func init() { verbs = append(verbs, newValidate) }
+
+func newValidate() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "validate PATH…",
+		Short: "Check manifests and the files that they list, for CI",
+		Long: `Validate checks each manifest against its schema and its files, and reports every
+fault with its JSON pointer. A PATH is a manifest, or a folder to search for them.
+It needs no GPU and no nsys, and reads no trace; audit does that.`,
+		Example: `  tracepact validate fixtures/ --format github
+  tracepact validate run1 --against fixtures/train`,
+		Args: func(cmd *cobra.Command, args []string) error {
+			return operands("PATH")(cmd, args[:min(len(args), 1)])
+		},
+	}
+	against := cmd.Flags().String("against", "", "compare the bundle's labels, counts and artifacts with those of this `fixture`")
+	update := cmd.Flags().Bool("update", false, "with --against: accept the differences, and write the fixture anew")
+	format := ciFormatFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if *against == "" && (*update || cmd.Flags().Changed("against")) {
+			return usageError(cmd, errors.New("--against must name the fixture"))
+		}
+		paths, err := bundle.Find(args...)
+		if err != nil {
+			return err
+		}
+		if *update && len(paths) > 1 {
+			return fmt.Errorf("--update takes one bundle, and %d were found; name the one to accept", len(paths))
+		}
+		validations := make([]*bundle.Validation, len(paths))
+		g, ctx := errgroup.WithContext(cmd.Context())
+		g.SetLimit(runtime.GOMAXPROCS(0))
+		for i, path := range paths {
+			g.Go(func() (err error) {
+				if validations[i], err = bundle.Validate(ctx, path); err == nil && *against != "" {
+					err = validations[i].Compare(ctx, *against, *update)
+				}
+				return err
+			})
+		}
+		if err := g.Wait(); err != nil {
+			return err
+		}
+		v := report.ValidationVerdicts(strings.Join(args, ", "), validations)
+		result := struct {
+			Schema    string               `json:"schema"`
+			OK        bool                 `json:"ok"`
+			Manifests []*bundle.Validation `json:"manifests"`
+		}{"tracepact/validation/1", v.OK, validations}
+		return printVerdicts(cmd, *format, "validation", result, func(t *report.Terminal) { t.Validations(validations) }, v)
+	}
+	return cmd
+}
