@@ -32,6 +32,8 @@ type Options struct {
 	Inputs []string
 	// RunID and CorrelationID are generated when empty.
 	RunID, CorrelationID string
+	// Key, if set, signs the bundle.
+	Key *bundle.Key
 	// Nsys is passed to [nsys.Find].
 	Nsys string
 	// Progress is that of [nsys.Options].
@@ -87,6 +89,7 @@ func Run(ctx context.Context, c Command, opts Options) (result *Result, err erro
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, draft.Discard()) }()
+	draft.SignWith(opts.Key)
 	if err := draft.WriteBytes(bundle.ContractFile, opts.Contract.Source()); err != nil {
 		return nil, err
 	}

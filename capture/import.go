@@ -53,6 +53,7 @@ func stage(ctx context.Context, path string, opts Options) (*staged, error) {
 	if err != nil {
 		return nil, err
 	}
+	draft.SignWith(opts.Key)
 	if err := src.WriteExport(ctx, draft.Path(bundle.ExportFile), nsys.Options{Nsys: opts.Nsys}); err != nil {
 		return nil, errors.Join(err, draft.Discard())
 	}

@@ -18,7 +18,7 @@ func newCheck() *cobra.Command {
 		Args:    operands("TRACE"),
 	}
 	contractPath := cmd.Flags().StringP("contract", "c", "", "the contract, a TOML `file`")
-	format := formatFlag(cmd, "text", "json")
+	format := ciFormatFlag(cmd)
 	required(cmd, "contract")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		c, err := contract.Load(*contractPath)
@@ -42,10 +42,9 @@ func newCheck() *cobra.Command {
 		if b, err := bundle.Open(args[0]); err == nil && !b.Manifest.Outcome.RanWhole() {
 			warn(cmd, "this checks the trace alone; its bundle is %s: %s", b.Manifest.Status, b.Manifest.Outcome.Message)
 		}
-		if *format == "json" {
-			return conclude(printJSON(cmd, "ledger", result.Ledger), result.Ledger.OK)
-		}
-		return conclude(printText(cmd, func(t *report.Terminal) { t.Check(&result.Ledger) }), result.Ledger.OK)
+		ledger := &result.Ledger
+		return printVerdicts(cmd, *format, "ledger", ledger, func(t *report.Terminal) { t.Check(ledger) },
+			report.CheckVerdicts(ledger, args[0], *contractPath, c.Lines()))
 	}
 	return cmd
 }

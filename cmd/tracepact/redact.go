@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tracepact/tracepact/bundle"
+	"github.com/tracepact/tracepact/internal/text"
 )
 
 func init() { verbs = append(verbs, newRedact) }
@@ -38,4 +39,12 @@ the host, the program, its ranges and its kernels stay.`,
 		return printWritten(cmd, *format, "redacted:", b, key.Key)
 	}
 	return cmd
+}
+
+// warnOfSecrets names what looks secret in a bundle that was just written.
+func warnOfSecrets(cmd *cobra.Command, b *bundle.Bundle) {
+	// An export that cannot be searched has already failed its check.
+	if names, _ := b.Secrets(cmd.Context()); len(names) > 0 {
+		warn(cmd, "the trace holds what looks secret: %s; share only what `tracepact redact` makes of %s", text.QuoteAll(names), b.Dir)
+	}
 }

@@ -24,6 +24,7 @@ func captureSet(cmd *cobra.Command, seal *sealFlags, c capture.Command, opts cap
 	last := results[len(results)-1]
 	status := last.Manifest.Status
 	if *seal.format == "json" {
+		warnOfSecrets(cmd, last.Bundle)
 		type run struct {
 			Bundle  string           `json:"bundle"`
 			ID      string           `json:"id"`

@@ -70,7 +70,9 @@ func bundleSubject(cmd *cobra.Command, dir string) (*subject, error) {
 		return report.BundlePage(b, nil)
 	}
 	if b.Trace() != nil {
-		s.perfetto = func(w io.Writer) error { return report.Perfetto(cmd.Context(), w, b.Timeline(), b.Generated, s.altered) }
+		s.perfetto = func(w io.Writer) error {
+			return report.Perfetto(cmd.Context(), w, b.Timeline(), b.Generated, s.altered)
+		}
 	}
 	return s, nil
 }

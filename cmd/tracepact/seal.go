@@ -14,12 +14,14 @@ type sealFlags struct {
 	capture.Options
 	contractPath string
 	format       *string
+	key          *signingKey
 	progress     progress
 	render       func(*report.Terminal, string, *manifest.Manifest, *contract.Ledger)
 }
 
 func addSealFlags(cmd *cobra.Command) *sealFlags {
 	s := &sealFlags{format: formatFlag(cmd, "text", "json"), progress: progress{what: "reading events"}, render: (*report.Terminal).Capture}
+	s.key = signFlag(cmd)
 	f := cmd.Flags()
 	f.StringVarP(&s.contractPath, "contract", "c", "", "the contract, a TOML `file`")
 	f.StringVarP(&s.Output, "output", "o", "", "the bundle's `folder`")
@@ -32,6 +34,7 @@ func addSealFlags(cmd *cobra.Command) *sealFlags {
 
 func (s *sealFlags) options(cmd *cobra.Command) (opts capture.Options, err error) {
 	opts = s.Options
+	opts.Key = s.key.Key
 	opts.Nsys, opts.Inputs, opts.Progress = nsysFlag(cmd), []string{s.contractPath}, s.progress.update
 	opts.Contract, err = contract.Load(s.contractPath)
 	return opts, err
@@ -43,6 +46,7 @@ func (s *sealFlags) print(cmd *cobra.Command, result *capture.Result, err error)
 	if err != nil {
 		return err
 	}
+	warnOfSecrets(cmd, result.Bundle)
 	m := result.Manifest
 	var ledger *contract.Ledger
 	if result.Check != nil {

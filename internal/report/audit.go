@@ -21,7 +21,7 @@ func auditSummary(r *audit.Receipt) string {
 	}
 	passed, warnings := fmt.Sprintf("%d passed", r.Summary.Passed), 0
 	if r.OK {
-		parts = slices.Insert(parts, 0, text.Count(r.Summary.Passed, "check")+" passed")
+		parts = slices.Insert(parts, 0, fmt.Sprintf("%d of %d checks", r.Summary.Passed, len(r.Checks)))
 	} else {
 		parts = append(parts, passed)
 	}
