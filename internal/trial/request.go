@@ -69,6 +69,10 @@ type Gate struct {
 	DynamicSharedBytes int64             `json:"dynamic_shared_bytes,omitempty"`
 	Args               map[string]int64  `json:"args,omitempty"`
 	Waive              map[string]string `json:"waive,omitempty"`
+	// Grid is zero if it is not known.
+	Grid [3]int `json:"grid,omitzero"`
+	// Usage asks ptxas for [Result.Usage], if the candidate is admitted.
+	Usage bool `json:"usage,omitempty"`
 }
 
 // Work returns the folder that {dir} stands for.
@@ -123,6 +127,9 @@ func newGate(s *spec.Spec, p spec.Point, vars map[string]string) (*Gate, error) 
 	}
 	for i, f := range s.Gate.Block {
 		g.Block[i] = int(number(f))
+	}
+	for i, f := range s.Gate.Grid {
+		g.Grid[i] = int(number(f))
 	}
 	if s.Gate.DynamicShared != nil {
 		g.DynamicSharedBytes = number(s.Gate.DynamicShared)

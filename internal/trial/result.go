@@ -1,6 +1,9 @@
 package trial
 
-import "github.com/tracepact/tracepact/manifest"
+import (
+	"github.com/tracepact/tracepact/internal/occupancy"
+	"github.com/tracepact/tracepact/manifest"
+)
 
 // A Status says whether a trial gave timings.
 type Status string
@@ -52,8 +55,9 @@ type Result struct {
 	Stage Stage  `json:"stage,omitempty"`
 	Error string `json:"error,omitempty"`
 
-	Verdict string `json:"verdict"`
-	Rules   []Rule `json:"rules,omitempty"`
+	Verdict string           `json:"verdict"`
+	Rules   []Rule           `json:"rules,omitempty"`
+	Usage   *occupancy.Usage `json:"usage,omitempty"`
 
 	// Host and Device say where it ran. Device is nil if no GPU was used.
 	Host   string           `json:"host"`
