@@ -104,3 +104,25 @@ func ParseConfig(config string) (settings []Setting) {
 		settings = append(settings, Setting{name, value})
 	}
 }
+
+// OK reports whether a run gave what was asked of it: a winner that no refused
+// candidate beats, a shortlist or, in a dry run, an admitted candidate.
+func (r *Report) OK() bool {
+	switch r.MeasurementKind {
+	case Measured:
+		return r.Chosen != nil && len(r.RejectedFaster) == 0
+	case Estimated:
+		return len(r.Shortlist) > 0
+	}
+	return r.Totals.Admitted > 0
+}
+
+// Inconclusive reports whether a run that is not OK could not be made, which
+// is so unless its checks failed: the gate, a contract or an output check.
+func (r *Report) Inconclusive() bool {
+	failed := func(c Candidate) bool {
+		return c.Verdict == Disqualified || c.FailedAt == "contract" || c.FailedAt == "verify"
+	}
+	tooFew := slices.ContainsFunc(r.Candidates, func(c Candidate) bool { return c.Verdict.Admitted() && c.MeasurementStatus == StatusOK })
+	return !r.OK() && r.Chosen == nil && (tooFew || !slices.ContainsFunc(r.Candidates, failed))
+}

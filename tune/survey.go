@@ -1,0 +1,119 @@
+package tune
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tracepact/tracepact/internal/spec"
+	"github.com/tracepact/tracepact/internal/trial"
+)
+
+// DryRun lists the candidates of a spec with the gate's verdicts, and runs none.
+// Of more than the budget it takes a random sample. It saves its report if
+// opts.Output is set and holds no measured one.
+func DryRun(ctx context.Context, specPath string, opts Options) (*Report, error) {
+	s, err := spec.Load(specPath)
+	if err := errors.Join(err, opts.check()); err != nil {
+		return nil, err
+	}
+	if err := opts.mayReplace(false); err != nil {
+		opts.note("this dry run is not saved: %v", err)
+		opts.Output = ""
+	}
+	t, _, err := survey(ctx, s, &opts, false)
+	if err != nil {
+		return nil, err
+	}
+	t.list(t.report)
+	return t.report, opts.write(t.report)
+}
+
+// survey gates the candidates, and with usage asks ptxas about those admitted.
+// Nothing is timed, so they are compiled side by side.
+func survey(ctx context.Context, s *spec.Spec, opts *Options, usage bool) (*tuner, []trial.Result, error) {
+	opts.Time = 0
+	if opts.Budget == 0 && s.Gate == nil {
+		opts.Budget = 10_000 // with nothing to compile, a long list costs little
+	}
+	t, err := newTuner(s, opts)
+	if err != nil {
+		return nil, nil, err
+	}
+	points, err := t.plan.all()
+	if err != nil {
+		return nil, nil, err
+	}
+	if len(points) == 0 {
+		return nil, nil, errNoPoint(s)
+	}
+	results := slices.Repeat([]trial.Result{{Status: trial.Unmeasured, Verdict: trial.Ungated}}, len(points))
+	if s.Gate != nil {
+		if err := t.gateAll(ctx, points, usage, results); err != nil {
+			return nil, nil, err
+		}
+	}
+	for i, p := range points {
+		t.record(t.enter(p, ToolError), results[i])
+	}
+	return t, results, nil
+}
+
+// all returns the points of a plan that will learn nothing, in the order of the space.
+func (p *plan) all() (points []spec.Point, err error) {
+	if p.guide == nil {
+		return p.queue, nil
+	}
+	p.Strategy = "random"
+	points, err = p.guide.Next(min(p.Budget, maxListed))
+	slices.SortFunc(points, slices.Compare)
+	return points, err
+}
+
+func (t *tuner) gateAll(ctx context.Context, points []spec.Point, usage bool, results []trial.Result) (err error) {
+	if t.root, err = os.MkdirTemp("", "tracepact-gate-"); err == nil {
+		t.root, err = filepath.Abs(t.root)
+	}
+	if err != nil {
+		return fmt.Errorf("%w; point $TMPDIR at a folder that you may write to", err)
+	}
+	defer os.RemoveAll(t.root)
+	var b trial.Batch
+	for _, p := range points {
+		r, err := t.request(p, "gate")
+		if err != nil {
+			return err
+		}
+		r.GateOnly, r.Gate.Usage = true, usage
+		b.Requests = append(b.Requests, r)
+	}
+	g, ctx := errgroup.WithContext(ctx)
+	g.SetLimit(runtime.GOMAXPROCS(0))
+	var mu sync.Mutex
+	done := 0
+	for _, lane := range b.Lanes() {
+		g.Go(func() (err error) {
+			for _, i := range lane {
+				if results[i], err = (trial.Local{}).Trial(ctx, b.Requests[i]); err != nil {
+					return err
+				}
+				// The logs go with the folder.
+				results[i].Error, _, _ = strings.Cut(results[i].Error, "; see "+t.root)
+				mu.Lock()
+				done++
+				t.opts.Progress(Event{"gate", done, len(points), b.Requests[i].Config, describe(results[i])})
+				mu.Unlock()
+			}
+			return nil
+		})
+	}
+	return g.Wait()
+}
