@@ -13,7 +13,6 @@ import (
 
 	"github.com/tracepact/tracepact/internal/report"
 	"github.com/tracepact/tracepact/internal/safefile"
-	"github.com/tracepact/tracepact/schemas"
 )
 
 func init() { verbs = append(verbs, newReport) }
@@ -83,12 +82,16 @@ func (s *subject) write(w io.Writer, format string) error {
 	case "html":
 		err = s.page(true).WriteHTML(buffer)
 	case "markdown":
-		report.NewMarkdown(buffer).Page(s.page(false))
+		if m := report.NewMarkdown(buffer); s.markdown != nil {
+			s.markdown(m)
+		} else {
+			m.Page(s.page(false))
+		}
 	case "perfetto":
 		err = s.perfetto(buffer)
 	case "json":
 		var data []byte
-		if data, err = schemas.Marshal(s.schema, s.document); err == nil {
+		if data, err = s.json(); err == nil {
 			_, err = buffer.Write(data)
 		}
 	default:

@@ -3,29 +3,35 @@ package main
 import (
 	"io"
 	"os"
+	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/tracepact/tracepact/bench"
+	"github.com/tracepact/tracepact/bundle"
+	"github.com/tracepact/tracepact/internal/compare"
 	"github.com/tracepact/tracepact/internal/overview"
 	"github.com/tracepact/tracepact/internal/report"
 	"github.com/tracepact/tracepact/internal/report/page"
 	"github.com/tracepact/tracepact/internal/timeline"
 	"github.com/tracepact/tracepact/manifest"
 	"github.com/tracepact/tracepact/nsys"
+	"github.com/tracepact/tracepact/schemas"
 	"github.com/tracepact/tracepact/trace"
+	"github.com/tracepact/tracepact/tune"
 )
 
 // A subject is what a report is about, with its ways of being written.
 type subject struct {
 	// page lays it out. Only a page for HTML is worth its timeline.
 	page func(html bool) *page.Page
-	// text, if it is not nil, is how the verb that made the subject prints it.
-	text func(*report.Terminal)
+	// text and markdown, unless nil, are how the verb that made the subject prints it.
+	text     func(*report.Terminal)
+	markdown func(*report.Markdown)
 	// perfetto is nil without a trace.
 	perfetto func(io.Writer) error
-	// document and its schema are for --format json.
-	document any
-	schema   string
+	json     func() ([]byte, error)
 
 	verdict error // nil, errFailed or errUnchecked
 	altered bool
@@ -36,13 +42,6 @@ func sameFile(a, b string) bool {
 	infoA, errA := os.Stat(a)
 	infoB, errB := os.Stat(b)
 	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
-}
-
-func openSubject(cmd *cobra.Command, path, format string) (*subject, error) {
-	if info, err := os.Stat(path); err == nil && !info.IsDir() && format == "perfetto" {
-		return traceSubject(cmd, path)
-	}
-	return bundleSubject(cmd, path)
 }
 
 func traceSubject(cmd *cobra.Command, path string) (*subject, error) {
@@ -62,7 +61,7 @@ func bundleSubject(cmd *cobra.Command, dir string) (*subject, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &subject{document: b, schema: "overview", verdict: verdictError(b.Verdict), altered: b.Verdict == overview.Altered, inputs: b.Files}
+	s := &subject{json: marshaller("overview", b), verdict: verdictError(b.Verdict), altered: b.Verdict == overview.Altered, inputs: b.Files}
 	s.page = func(html bool) *page.Page {
 		if html {
 			return report.BundlePage(b, b.View(timeline.PageLimits()))
@@ -75,6 +74,63 @@ func bundleSubject(cmd *cobra.Command, dir string) (*subject, error) {
 		}
 	}
 	return s, nil
+}
+
+func jobSubject(cmd *cobra.Command, dir string) (*subject, error) {
+	p := progress{what: "reading ranks"}
+	defer p.clear()
+	j, err := overview.OpenJob(cmd.Context(), dir, p.update)
+	if err != nil {
+		return nil, err
+	}
+	return &subject{
+		page: func(bool) *page.Page { return report.JobPage(j) }, json: marshaller("job", j.Manifest),
+		verdict: verdictError(j.Verdict), altered: j.Verdict == overview.Altered, inputs: []string{filepath.Join(dir, bundle.JobFile)},
+	}, nil
+}
+
+func tuningSubject(path string) (*subject, error) {
+	r, err := tune.Load(path)
+	if err != nil {
+		return nil, err
+	}
+	s := &subject{page: func(bool) *page.Page { return report.TuningPage(r) }, json: r.Marshal, inputs: []string{path}}
+	if len(r.RejectedFaster) > 0 {
+		s.verdict = errFailed
+	} else if r.Chosen == nil {
+		s.verdict = errUnchecked
+	}
+	return s, nil
+}
+
+func sweepSubject(path string) (*subject, error) {
+	r, err := bench.Load(path)
+	if err != nil {
+		return nil, err
+	}
+	s := &subject{page: func(bool) *page.Page { return report.SweepPage(r) }, json: r.JSON, inputs: []string{path, strings.TrimSuffix(path, ".json") + ".csv"}}
+	if r.ErrorCount() > 0 {
+		s.verdict = errFailed
+	} else if !r.Complete() {
+		s.verdict = errUnchecked
+	}
+	return s, nil
+}
+
+func comparisonSubject(path string) (*subject, error) {
+	c, err := compare.Load(path)
+	if err != nil {
+		return nil, err
+	}
+	return &subject{
+		page: func(bool) *page.Page { return report.ComparisonPage(c) }, json: marshaller("comparison", c), inputs: []string{path},
+		text: func(t *report.Terminal) { t.Comparison(c) }, markdown: func(m *report.Markdown) { m.Comparison(c) },
+		verdict: map[compare.Outcome]error{compare.Regressed: errFailed, compare.Inconclusive: errUnchecked}[c.Outcome],
+	}, nil
+}
+
+func marshaller(schema string, v any) func() ([]byte, error) {
+	return func() ([]byte, error) { return schemas.Marshal(schema, v) }
 }
 
 func verdictError(v overview.Verdict) error {

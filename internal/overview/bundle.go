@@ -4,6 +4,7 @@
 package overview
 
 import (
+	"cmp"
 	"context"
 	"path/filepath"
 	"slices"
@@ -111,10 +112,12 @@ func OpenBundle(ctx context.Context, dir string, opts nsys.Options) (*Bundle, er
 }
 
 func (b *Bundle) judge() {
-	b.Verdict, b.Message = Verdict(b.Manifest.Status), b.Manifest.Outcome.Message
+	b.Verdict, b.Message = Verdict(b.Manifest.Status), cmp.Or(b.Manifest.Outcome.Message, "the manifest gives no reason")
 	switch {
 	case len(b.Disagreements) > 0:
 		b.Verdict, b.Message = Altered, "the files disagree with the manifest, so this bundle proves nothing"
+	case b.Verdict == "":
+		b.Verdict, b.Message = NotChecked, "this kind of manifest has no verdict and no contract; `tracepact audit` checks its labels"
 	case b.Passed() && !b.Rechecked:
 		b.Verdict, b.Message = NotChecked, "the manifest says that the contract held, but the trace or the contract is not here to show it"
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tracepact/tracepact/contract"
+	"github.com/tracepact/tracepact/internal/stat"
 	"github.com/tracepact/tracepact/internal/timeline"
 	"github.com/tracepact/tracepact/trace"
 )
@@ -22,10 +23,11 @@ type Distribution struct {
 	Count    int     `json:"count"`
 	MinNS    int64   `json:"min_ns"`
 	MedianNS float64 `json:"median_ns"`
-	P90NS    float64 `json:"p90_ns"`
-	P99NS    float64 `json:"p99_ns"`
-	MaxNS    int64   `json:"max_ns"`
-	TotalNS  float64 `json:"total_ns"`
+	// P90NS is nil below 10 instances, and P99NS below 100.
+	P90NS   *float64 `json:"p90_ns"`
+	P99NS   *float64 `json:"p99_ns"`
+	MaxNS   int64    `json:"max_ns"`
+	TotalNS float64  `json:"total_ns"`
 	// Histogram counts instances in bins from MinNS to MaxNS that are equally
 	// wide, or equal in ratio if Logarithmic.
 	Histogram   []int `json:"histogram"`
@@ -40,32 +42,38 @@ const bins = 32
 // A sample gathers the durations of a Distribution.
 type sample struct {
 	Distribution
-	durations []int64
+	durations []float64
 }
 
 func (s *sample) add(ns int64, t *contract.Timing) {
 	if len(s.durations) == 0 || ns > s.MaxNS {
 		s.MaxNS, s.Slowest, s.SlowestRange = ns, t.Number, t.Range
 	}
-	s.durations = append(s.durations, ns)
+	s.durations = append(s.durations, float64(ns))
 	s.TotalNS += float64(ns)
 }
 
 func (s *sample) describe(clock string) Distribution {
 	slices.Sort(s.durations)
 	d := s.Distribution
-	d.Clock, d.Count, d.MinNS = clock, len(s.durations), s.durations[0]
-	d.MedianNS, d.P90NS, d.P99NS = quantile(s.durations, 0.5), quantile(s.durations, 0.9), quantile(s.durations, 0.99)
+	d.Clock, d.Count, d.MinNS = clock, len(s.durations), int64(s.durations[0])
+	if d.MedianNS = stat.Median(s.durations); d.Count >= 10 {
+		d.P90NS = new(stat.Quantile(s.durations, 0.9))
+	}
+	if d.Count >= 100 {
+		d.P99NS = new(stat.Quantile(s.durations, 0.99))
+	}
 	// One slow warm-up would otherwise leave all the rest in the first bin.
 	d.Logarithmic = d.MinNS > 0 && d.MaxNS/10 > d.MinNS
-	scale := func(ns int64) float64 {
+	scale := func(ns float64) float64 {
 		if d.Logarithmic {
-			return math.Log(float64(ns))
+			return math.Log(ns)
 		}
-		return float64(ns)
+		return ns
 	}
 	d.Histogram = make([]int, bins)
-	least, width := scale(d.MinNS), scale(d.MaxNS)-scale(d.MinNS)
+	least := scale(float64(d.MinNS))
+	width := scale(float64(d.MaxNS)) - least
 	for _, ns := range s.durations {
 		bin := bins / 2
 		if width > 0 {
@@ -74,13 +82,6 @@ func (s *sample) describe(clock string) Distribution {
 		d.Histogram[bin]++
 	}
 	return d
-}
-
-// quantile interpolates between the two nearest of some sorted values.
-func quantile[N int64 | float64](sorted []N, q float64) float64 {
-	whole, part := math.Modf(q * float64(len(sorted)-1))
-	below, above := float64(sorted[int(whole)]), float64(sorted[min(int(whole)+1, len(sorted)-1)])
-	return below + part*(above-below)
 }
 
 // measureLabels returns the labels' distributions, and the instance that each

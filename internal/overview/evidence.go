@@ -5,10 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"slices"
-	"sync"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/tracepact/tracepact/bundle"
 	"github.com/tracepact/tracepact/contract"
@@ -18,8 +17,6 @@ import (
 	"github.com/tracepact/tracepact/trace"
 )
 
-const maxLedgerBytes = 256 << 20
-
 // evidence is what could be read of the files that a manifest lists.
 type evidence struct {
 	contract *contract.Contract
@@ -28,73 +25,52 @@ type evidence struct {
 	faults   []string
 }
 
-// readEvidence hashes the files while it reads them. A file that is as sealed
-// and still cannot be read is an error; one that was altered is a fault.
+// readEvidence hashes the files while it reads them. If they are as sealed, one
+// that cannot be read is an error. Otherwise it goes on with what it has.
 func readEvidence(ctx context.Context, b *bundle.Bundle, opts nsys.Options) (*evidence, error) {
 	e := &evidence{faults: []string{}}
-	altered := map[string]bool{}
-	var hashing sync.WaitGroup
-	hashing.Go(func() {
-		for _, a := range b.Manifest.Artifacts {
-			if fault := compareFile(ctx, b.Path(a.Path), a); fault != "" {
-				e.faults, altered[a.Path] = append(e.faults, text.Quote(a.Path)+" "+fault), true
+	var hashing errgroup.Group
+	hashing.Go(func() error {
+		faults, err := b.Verify(ctx, nil)
+		for _, f := range faults {
+			e.faults = append(e.faults, f.Message)
+		}
+		return err
+	})
+	read := func(name string, load func(path string) error) error {
+		if _, listed := b.Manifest.Artifact(name); !listed {
+			return nil
+		}
+		path, err := b.File(name)
+		if err != nil {
+			return err
+		}
+		return load(path)
+	}
+	unread := errors.Join(
+		read(bundle.ContractFile, func(path string) (err error) {
+			if e.contract, err = contract.Load(path); err == nil && b.Manifest.Rank != nil {
+				e.contract = e.contract.ForRank(b.Manifest.Rank.Number)
 			}
-		}
-	})
-	unread := map[string]error{}
-	read := func(name string, load func(path string) error) {
-		_, listed := b.Manifest.Artifact(name)
-		if info, err := os.Stat(b.Path(name)); listed && err == nil && info.Mode().IsRegular() {
-			unread[name] = load(b.Path(name))
-		}
+			return err
+		}),
+		read(bundle.LedgerFile, func(path string) (err error) {
+			e.ledger, err = loadLedger(path)
+			return err
+		}),
+		read(bundle.ExportFile, func(path string) (err error) {
+			e.trace, err = nsys.Open(ctx, path, opts)
+			return err
+		}),
+	)
+	if err := hashing.Wait(); err != nil || len(e.faults) > 0 {
+		return e, err
 	}
-	read(bundle.ContractFile, func(path string) (err error) {
-		if e.contract, err = contract.Load(path); err == nil && b.Manifest.Rank != nil {
-			e.contract = e.contract.ForRank(b.Manifest.Rank.Number)
-		}
-		return err
-	})
-	read(bundle.LedgerFile, func(path string) (err error) {
-		e.ledger, err = loadLedger(path)
-		return err
-	})
-	read(bundle.ExportFile, func(path string) (err error) {
-		e.trace, err = nsys.Open(ctx, path, opts)
-		return err
-	})
-	hashing.Wait()
-	errs := []error{ctx.Err()}
-	for _, name := range []string{bundle.ContractFile, bundle.LedgerFile, bundle.ExportFile} {
-		if !altered[name] {
-			errs = append(errs, unread[name])
-		}
-	}
-	return e, errors.Join(errs...)
-}
-
-// compareFile says how a file differs from its entry, or returns "".
-func compareFile(ctx context.Context, path string, a manifest.Artifact) string {
-	info, err := os.Stat(path)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return "is missing"
-	case err != nil:
-		return "cannot be read: " + errors.Unwrap(err).Error()
-	case !info.Mode().IsRegular():
-		return "is not a file"
-	case info.Size() != a.SizeBytes:
-		return fmt.Sprintf("has %s, and the manifest says %s", text.Count(info.Size(), "byte"), text.Number(a.SizeBytes))
-	}
-	if sum, _, err := bundle.HashFile(ctx, path); err != nil {
-		return "cannot be read: " + err.Error()
-	} else if sum != a.SHA256 {
-		return "has another SHA-256 than the manifest says"
-	}
-	return ""
+	return e, unread
 }
 
 func loadLedger(path string) (*contract.Ledger, error) {
-	data, err := text.ReadFile(path, maxLedgerBytes)
+	data, err := text.ReadFile(path, bundle.MaxLedgerBytes)
 	if err != nil {
 		return nil, err
 	}

@@ -61,7 +61,9 @@ func byTotal(named map[trace.StringID]*Operation) []Operation {
 	for _, op := range named {
 		list = append(list, *op)
 	}
-	slices.SortFunc(list, func(a, b Operation) int { return cmp.Or(cmp.Compare(b.TotalNS, a.TotalNS), cmp.Compare(a.Name, b.Name)) })
+	slices.SortFunc(list, func(a, b Operation) int {
+		return cmp.Or(cmp.Compare(b.TotalNS, a.TotalNS), cmp.Compare(a.Name, b.Name))
+	})
 	for _, op := range list {
 		total += op.TotalNS
 	}

@@ -20,6 +20,9 @@ func BundlePage(b *overview.Bundle, view *timeline.View) *page.Page {
 	if b.Generated {
 		p.Notices = append(p.Notices, generatedNotice())
 	}
+	if b.Manifest.Redaction != nil {
+		p.Notices = append(p.Notices, page.Notice{Tone: page.Muted, Word: "REDACTED", Message: "this is a scrubbed copy of a bundle, with the same events"})
+	}
 	if b.Trace() == nil {
 		p.Notices = append(p.Notices, page.Notice{Tone: page.Caution, Word: "NO TRACE", Message: "this bundle has no readable trace, so nothing was checked again, and there is no timeline"})
 	}
@@ -41,7 +44,7 @@ func BundlePage(b *overview.Bundle, view *timeline.View) *page.Page {
 		p.Add("Warnings", "These never fail a check.", warnings)
 	}
 	if table := distributionTable(b.Labels, linked); len(table.Rows) > 0 {
-		p.Add("Distributions", "Timed instances only. `gpu-span` runs from an instance's first GPU operation to its last, and `gpu-busy` leaves out the gaps.", table)
+		p.Add("Distributions", "Timed instances only. `gpu-span` runs from an instance's first GPU operation to its last, and `gpu-busy` leaves out the gaps. p90 takes 10 instances, and p99 takes 100.", table)
 	}
 	if b.GPU != nil && len(b.GPU.Kernels)+len(b.GPU.Transfers) > 0 {
 		p.Add("Top kernels", "Of the whole trace, by total time.", operationBlocks(b.GPU)...)
@@ -140,24 +143,19 @@ func contractBlocks(b *overview.Bundle) []page.Block {
 	var failed []page.Row
 	var pooled []page.Block
 	for _, l := range b.Ledger.Labels {
-		row := page.Row{Cells: page.Cells(l.Name, "ok", string(l.On), l.Expected, text.Number(l.Count), text.Number(l.Projected), text.Number(l.Timed), string(l.Basis))}
+		row := page.Row{Cells: page.Cells(l.Name, "", string(l.On), l.Expected, text.Number(l.Count), text.Number(l.Projected), text.Number(l.Timed), string(l.Basis))}
 		if l.Basis == contract.BasisNone {
 			row.Cells[5].Text = ""
 		}
 		if len(l.Matched) > 0 && (l.Texts > 1 || l.Matched[0].Text != l.Name) {
 			pooled = append(pooled, page.Note(matched(l)))
 		}
-		switch {
-		case !l.OK:
-			row.Tone, row.Cells[1] = page.Bad, page.Cell{Text: "FAILED", Tone: page.Bad}
+		if row.Cells[1] = resultCell(l.OK, b.Rechecked && b.Verdict != overview.Altered); l.OK {
+			table.Rows = append(table.Rows, row)
+		} else {
+			row.Tone = page.Bad
 			failed = append(failed, row)
-			continue
-		case b.Verdict == overview.Altered || !b.Rechecked:
-			row.Cells[1] = page.Cell{Text: "not checked", Tone: page.Caution}
-		default:
-			row.Cells[1].Tone = page.Good
 		}
-		table.Rows = append(table.Rows, row)
 	}
 	table.Rows = append(failed, table.Rows...)
 	const maxPatterns = 20
@@ -176,8 +174,10 @@ func viewNote(v *timeline.View) page.Note {
 		if v.Merged > 0 {
 			note += fmt.Sprintf(" %s are merged into dashed blocks of at most %s.", text.Number(v.Merged), text.Duration(float64(v.Resolution)))
 		}
-		if v.LeftOut > 0 {
-			note += fmt.Sprintf(" %s are left out: the most deeply nested, and those of the %s with the fewest events.", text.Number(v.LeftOut), text.Count(v.TracksLeftOut, "track"))
+		if v.TracksLeftOut > 0 {
+			note += fmt.Sprintf(" %s are left out: those of the %s with the fewest events, and any that are nested too deeply.", text.Number(v.LeftOut), text.Count(v.TracksLeftOut, "track"))
+		} else if v.LeftOut > 0 {
+			note += fmt.Sprintf(" %s are left out as nested too deeply.", text.Number(v.LeftOut))
 		}
 		note += " `--format perfetto` writes every one."
 	}
@@ -196,10 +196,9 @@ func distributionTable(labels []overview.Label, linked bool) *page.Table {
 		for i, d := range label.Clocks {
 			slowest := fmt.Sprint("#", d.Slowest)
 			cells := page.Cells(label.Name, d.Clock, text.Number(d.Count), text.Duration(float64(d.MinNS)), "", text.Duration(float64(d.MaxNS)),
-				text.Duration(d.MedianNS), text.Duration(d.P90NS), text.Duration(d.P99NS), text.Duration(d.TotalNS), slowest)
-			cells[0].Repeat, cells[4].Histogram = i > 0, &page.Histogram{Counts: d.Histogram}
-			if d.Logarithmic {
-				cells[4].Histogram.Scale = "log"
+				text.Duration(d.MedianNS), optional(d.P90NS, text.Duration), optional(d.P99NS, text.Duration), text.Duration(d.TotalNS), slowest)
+			if cells[0].Repeat = i > 0; d.Count > 1 {
+				cells[4].Histogram = &page.Histogram{Counts: d.Histogram, Logarithmic: d.Logarithmic}
 			}
 			if linked {
 				cells[10] = page.Cell{Link: &page.Link{Text: slowest, Range: d.SlowestRange}}

@@ -79,9 +79,8 @@ type Interval struct{ Low, Value, High float64 }
 
 // A Histogram is counts in bins.
 type Histogram struct {
-	Counts []int
-	// Scale is a word to show beside it, such as "log".
-	Scale string
+	Counts      []int
+	Logarithmic bool
 }
 
 // path draws a bar for each bin, in a box that is 4 wide for each and 24 high.
@@ -164,4 +163,21 @@ func (t *Table) Groups() (groups [][]Row) {
 		groups[len(groups)-1] = append(groups[len(groups)-1], row)
 	}
 	return groups
+}
+
+// Filled returns the table less the columns in which no cell has any text.
+func (t *Table) Filled() *Table {
+	filled := &Table{Caption: t.Caption, Rows: slices.Clone(t.Rows)}
+	for r := range filled.Rows {
+		filled.Rows[r].Cells = nil
+	}
+	for c, column := range t.Columns {
+		if len(t.Rows) == 0 || column.Kind == Graphic || slices.ContainsFunc(t.Rows, func(row Row) bool { return row.Cells[c].Text != "" }) {
+			filled.Columns = append(filled.Columns, column)
+			for r, row := range t.Rows {
+				filled.Rows[r].Cells = append(filled.Rows[r].Cells, row.Cells[c])
+			}
+		}
+	}
+	return filled
 }

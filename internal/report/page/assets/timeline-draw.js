@@ -11,6 +11,7 @@
  */
 
 const AXIS_HEIGHT = 24;
+const STRENGTHS = [0.18, 0.5, 1]; // of what a search did not find, a block that is mostly idle, and all else
 const LABEL_HUES = [255, 155, 305, 75, 200, 340, 120, 280, 50, 180]; // none is the red of a failure
 
 class Painter {
@@ -29,7 +30,7 @@ class Painter {
 
   static palette() {
     const dark = isDark();
-    const fill = (/** @type {number} */ hue, chroma = 0.095) => `oklch(${dark ? 0.49 : 0.81} ${chroma} ${hue})`;
+    const fill = (/** @type {number} */ hue, chroma = 0.095) => `oklch(${dark ? 0.52 : 0.8} ${chroma} ${hue})`;
     const plain = fill(255, 0.015), wait = fill(75, 0.13), lost = fill(25, 0.15);
     const ranges = LABEL_HUES.map((hue) => fill(hue));
     return {
@@ -62,6 +63,7 @@ class Painter {
     g.scale(devicePixelRatio, devicePixelRatio);
     g.font = `11px ${this.font}`;
     g.textBaseline = "middle";
+    g.textRendering = "optimizeSpeed"; // which also turns off ligatures
     return g;
   }
 
@@ -104,31 +106,49 @@ class Painter {
    * @param {Scene} scene
    */
   drawRow(g, row, y, x, scene) {
-    const { colors, gutter } = this, kind = row.track.kind, right = gutter + this.width, height = ROW_HEIGHT - 2;
+    const { colors, gutter } = this, kind = row.track.kind, right = gutter + this.width, folded = row.height < ROW_HEIGHT;
+    const height = row.height - (folded ? 1 : 2);
+    // Setting a colour costs more than painting a pixel, so hairlines are gathered by colour and strength.
+    /** @type {Map<string, number[][]>} */
+    const hairlines = new Map();
     let painted = -Infinity;
     for (let i = spanFrom(row, scene.from); i < row.start.length && row.start[i] <= scene.to; i++) {
-      const left = x(row.start[i]), end = x(row.end[i]), wanted = !scene.found || scene.found[row.name[i]];
+      const left = Math.floor(x(row.start[i])), end = Math.floor(x(row.end[i])), wanted = !scene.found || scene.found[row.name[i]];
       if (end < painted && !(scene.found && wanted)) continue;
       const width = Math.max(end - left, 1), merged = row.link[i] < 0, category = row.class[i];
       painted = left + width;
-      if (kind === "calls" || kind === "stream") g.fillStyle = colors[kind][category];
-      else g.fillStyle = category ? colors.ranges[(category - 1) % colors.ranges.length] : colors.plain;
-      g.globalAlpha = wanted ? 1 : 0.18;
-      if (merged && width > 6) {
-        // A block is hollow, and filled as far as its events fill it.
-        const filled = Math.max((height * row.extra[i]) / 100, 1);
-        g.fillRect(left, y + height - filled, width - 1, filled);
-        g.strokeStyle = colors.faint;
+      const color = kind === "calls" || kind === "stream" ? colors[kind][category] : category ? colors.ranges[(category - 1) % colors.ranges.length] : colors.plain;
+      if (width <= 6 || folded) {
+        if (!hairlines.has(color)) hairlines.set(color, STRENGTHS.map(() => []));
+        hairlines.get(color)?.[!wanted ? 0 : merged && row.extra[i] < 50 ? 1 : 2].push(left, width > 3 ? width - 1 : width);
+        continue;
+      }
+      g.fillStyle = color;
+      g.globalAlpha = STRENGTHS[wanted ? 2 : 0];
+      // A block is hollow, and filled as far as its events fill it.
+      const filled = merged ? Math.max((height * row.extra[i]) / 100, 2) : height;
+      g.fillRect(left, y + height - filled, width - 1, filled);
+      if (merged) {
+        g.strokeStyle = color;
         g.setLineDash([2, 2]);
         g.strokeRect(left + 0.5, y + 0.5, width - 2, height - 1);
         g.setLineDash([]);
-      } else {
-        g.fillRect(left, y, width > 3 ? width - 1 : width, height);
       }
       const from = Math.max(left, gutter) + 4, room = Math.min(end, right) - from - 3;
-      if (room > 16) {
+      if (room > 22) {
         g.fillStyle = colors.ink;
         this.write(g, merged ? `${formatNumber(-row.link[i])} merged` : this.model.view.names[row.name[i]], from, y + height / 2 + 0.5, room);
+      }
+    }
+    for (const [color, lists] of hairlines) {
+      g.fillStyle = color;
+      for (const [strength, lines] of lists.entries()) {
+        g.globalAlpha = STRENGTHS[strength];
+        for (let i = 0; i < lines.length; i += 2) {
+          const left = lines[i];
+          while (lines[i + 2] === lines[i] + lines[i + 1]) i += 2;
+          g.fillRect(left, y, lines[i] + lines[i + 1] - left, height);
+        }
       }
     }
     g.globalAlpha = 1;
@@ -145,7 +165,7 @@ class Painter {
   write(g, text, x, y, room) {
     const width = g.measureText(text).width, kept = Math.floor((text.length * (room - 9)) / width);
     if (width <= room) g.fillText(text, x, y);
-    else if (kept >= 2) g.fillText(text.slice(0, kept) + "…", x, y, room);
+    else if (kept >= 3) g.fillText(text.slice(0, kept) + "…", x, y, room);
   }
 
   /**
@@ -159,16 +179,19 @@ class Painter {
       const y = top + band.y;
       if (y + band.height < 0 || y > this.canvas.clientHeight) continue;
       g.fillStyle = colors.raised;
-      if (band.heading) g.fillRect(left, y, width, band.height);
+      if (!band.track) g.fillRect(left, y, width, band.height);
       g.fillStyle = colors.rule;
       g.fillRect(left, y, width, 1);
       if (overWindow) continue;
-      g.font = `${band.heading ? 600 : 400} 11px ${this.font}`;
+      g.font = `${band.track ? 400 : 600} 11px ${this.font}`;
       g.fillStyle = colors.ink;
-      this.write(g, band.title, 12, y + (band.heading ? 12 : 13), gutter - 14);
+      this.write(g, band.title, 12, y + 12, gutter - 14);
       const used = 18 + g.measureText(band.title).width;
       g.fillStyle = colors.faint;
-      this.write(g, band.subtitle, used, y + 13, gutter - used - 2);
+      this.write(g, band.subtitle, used, y + 12, gutter - used - 2);
+      const deeper = (band.track?.rows.length ?? 0) - this.model.foldDepth;
+      g.fillStyle = colors.accent;
+      if (band.track && deeper > 0) g.fillText(this.model.unfolded.has(band.track) ? "▾ fold" : `▸ ${deeper} deeper`, 12, y + 12 + ROW_HEIGHT);
     }
     g.font = `11px ${this.font}`;
   }
@@ -181,17 +204,19 @@ class Painter {
    * @param {Scene} scene
    */
   drawMarks(g, top, x, scene) {
-    const { colors } = this, height = ROW_HEIGHT - 2;
-    const box = (/** @type {Span} */ { row, i }) => ({ left: x(row.start[i]), right: Math.max(x(row.end[i]), x(row.start[i]) + 2), y: top + row.y });
+    const { colors } = this;
+    const box = (/** @type {Span} */ { row, i }) => ({
+      left: x(row.start[i]), right: Math.max(x(row.end[i]), x(row.start[i]) + 2), y: top + row.y, height: Math.max(row.height - 2, 2),
+    });
     const [first, ...partners] = scene.family.map(box);
     g.fillStyle = g.strokeStyle = colors.accent;
     for (const partner of partners.slice(0, 200)) {
       g.beginPath();
-      g.moveTo(first.left, first.y + height);
+      g.moveTo(first.left, first.y + first.height);
       g.lineTo(partner.left, partner.y);
       if (holdsRanges(scene.family[0].row)) {
         g.lineTo(partner.right, partner.y);
-        g.lineTo(first.right, first.y + height);
+        g.lineTo(first.right, first.y + first.height);
         g.globalAlpha = 0.13;
         g.fill();
       }
@@ -199,8 +224,11 @@ class Painter {
       g.stroke();
     }
     g.globalAlpha = 1;
+    g.strokeStyle = colors.ink;
+    g.lineWidth = 1.5;
+    for (const { left, right, y, height } of scene.family.map(box)) g.strokeRect(left - 1, y - 1, right - left + 2, height + 2);
     g.lineWidth = 2;
-    for (const { left, right, y } of scene.failing.map(box)) {
+    for (const { left, right, y, height } of scene.failing.map(box)) {
       g.fillStyle = g.strokeStyle = colors.bad;
       g.strokeRect(left, y, right - left, height);
       g.beginPath();
@@ -211,9 +239,6 @@ class Painter {
       g.stroke(new Path2D(`M${right - 2.3} ${y - 2.3}l4.6 4.6m0 -4.6l-4.6 4.6`));
       g.lineWidth = 2;
     }
-    g.strokeStyle = colors.ink;
-    g.lineWidth = 1.5;
-    for (const { left, right, y } of scene.family.map(box)) g.strokeRect(left - 1, y - 1, right - left + 2, height + 2);
     g.lineWidth = 1;
   }
 

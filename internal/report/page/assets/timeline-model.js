@@ -13,12 +13,12 @@
  *
  * @typedef {{kind: Kind, pid: number, where: string, rows: Columns[]}} Track
  * @typedef {{start: number, end: number, names: string[], labels: string[], tracks: Track[]}} View
- * @typedef {Columns & {track: Track, y: number, start: Float64Array, end: Float64Array}} Row
+ * @typedef {Columns & {track: Track, y: number, height: number, start: Float64Array, end: Float64Array}} Row
  * @typedef {{row: Row, i: number}} Span
- * @typedef {{y: number, height: number, title: string, subtitle: string, heading: boolean}} Band
+ * @typedef {{y: number, height: number, title: string, subtitle: string, track?: Track}} Band A track, or a heading.
  */
 
-const ROW_HEIGHT = 20;
+const ROW_HEIGHT = 20, FOLDED_HEIGHT = 3;
 const SYNC = 2, LOST_KERNEL = 3, LOST_COPY = 4; // of trace.Role
 const OP_KINDS = ["kernel", "memcpy", "memset", "graph"]; // trace.OpKind
 
@@ -57,37 +57,55 @@ class Model {
   constructor(view) {
     this.view = view;
     /** @type {Row[]} */
-    this.rows = [];
+    this.rows = view.tracks.flatMap((track) => track.rows.map((columns) => {
+      const start = new Float64Array(columns.gap.length), end = new Float64Array(start.length);
+      for (let i = 0, time = 0; i < start.length; i++) {
+        start[i] = time += columns.gap[i];
+        end[i] = time += columns.length[i];
+      }
+      return { ...columns, track, start, end, y: 0, height: ROW_HEIGHT };
+    }));
     /** @type {Band[]} */
     this.bands = [];
     this.height = 0;
-    let side = "";
-    for (const track of view.tracks) {
-      const onGPU = track.kind === "projection" || track.kind === "stream";
-      const heading = `${onGPU ? "GPU" : "CPU"} · process ${track.pid}`;
-      if (heading !== side) this.addBand((side = heading), "", 22, true);
-      for (const [depth, columns] of track.rows.entries()) {
-        const start = new Float64Array(columns.gap.length), end = new Float64Array(start.length);
-        for (let i = 0, time = 0; i < start.length; i++) {
-          start[i] = time += columns.gap[i];
-          end[i] = time += columns.length[i];
-        }
-        this.rows.push({ ...columns, track, start, end, y: this.height + 3 + depth * ROW_HEIGHT });
-      }
-      const title = { ranges: "Ranges", calls: "CUDA calls", projection: "Projection", stream: track.where }[track.kind];
-      this.addBand(title, track.kind === "stream" ? "" : track.where, track.rows.length * ROW_HEIGHT + 6, false);
-    }
+    /** Rows from this depth on are thin, unless their track is unfolded. */
+    this.foldDepth = Infinity;
+    /** @type {Set<Track>} */
+    this.unfolded = new Set();
   }
 
   /**
-   * @param {string} title
-   * @param {string} subtitle
+   * Folds deep rows until the streams are in sight too, as far as that helps.
    * @param {number} height
-   * @param {boolean} heading
    */
-  addBand(title, subtitle, height, heading) {
-    this.bands.push({ y: this.height, height, title, subtitle, heading });
-    this.height += height;
+  foldToFit(height) {
+    this.foldDepth = Math.max(...this.view.tracks.map((track) => track.rows.length));
+    for (this.arrange(); this.height > height && this.foldDepth > 2; this.arrange()) this.foldDepth--;
+  }
+
+  /** Gives each row and band its place. */
+  arrange() {
+    this.bands = [];
+    let y = 0, side = "", next = 0;
+    for (const track of this.view.tracks) {
+      const onGPU = track.kind === "projection" || track.kind === "stream";
+      const heading = `${onGPU ? "GPU" : "CPU"} · process ${track.pid}`;
+      if (heading !== side) {
+        this.bands.push({ y, height: 22, title: (side = heading), subtitle: "" });
+        y += 22;
+      }
+      const top = y;
+      y += 3;
+      for (let depth = 0; depth < track.rows.length; depth++) {
+        const row = this.rows[next++];
+        row.y = y;
+        y += row.height = depth < this.foldDepth || this.unfolded.has(track) ? ROW_HEIGHT : FOLDED_HEIGHT;
+      }
+      y += 2;
+      const title = { ranges: "Ranges", calls: "CUDA calls", projection: "Projection", stream: track.where }[track.kind];
+      this.bands.push({ y: top, height: y - top, title, subtitle: track.kind === "stream" ? "" : track.where, track });
+    }
+    this.height = y;
   }
 
   /**

@@ -32,8 +32,8 @@ class Timeline {
       this.painter.colors = Painter.palette();
       this.redraw();
     });
-    this.tracks.style.height = `${this.model.height + AXIS_HEIGHT + 2}px`;
-    new ResizeObserver(() => this.layOut()).observe(this.tracks);
+    this.model.foldToFit(parseFloat(getComputedStyle(this.tracks).maxHeight) - AXIS_HEIGHT - 2);
+    addEventListener("resize", () => this.layOut());
     this.showAll();
     this.layOut();
     this.goTo(location.hash);
@@ -49,9 +49,11 @@ class Timeline {
 
   /** The canvas is as high as what is in sight, and a spacer gives the rest something to scroll. */
   layOut() {
+    this.model.arrange();
+    this.tracks.style.height = `${this.model.height + AXIS_HEIGHT + 2}px`;
     this.painter.canvas.style.height = `${this.tracks.clientHeight}px`;
     part(this.tracks, "div").style.height = `${Math.max(this.model.height + AXIS_HEIGHT - this.tracks.clientHeight, 0)}px`;
-    this.painter.draw(this.scene);
+    this.redraw();
   }
 
   redraw() {
@@ -62,10 +64,9 @@ class Timeline {
     });
   }
 
-  /** @returns {[number, number]} the widest window */
-  get limits() {
-    const { start, end } = this.model.view, margin = Math.max((end - start) / 100, 10);
-    return [start - margin, end + margin];
+  /** @returns {number} the length of the window that holds the whole trace, and its margins */
+  get widest() {
+    return Math.max((this.model.view.end - this.model.view.start) / 0.98, 20);
   }
 
   /**
@@ -74,8 +75,8 @@ class Timeline {
    * @param {number} to
    */
   show(from, to) {
-    const [least, most] = this.limits, length = Math.min(Math.max(to - from, 20), most - least);
-    this.scene.from = Math.min(Math.max((from + to - length) / 2, least), most - length);
+    const { start, end } = this.model.view, length = Math.min(Math.max(to - from, 20), this.widest), margin = length / 100;
+    this.scene.from = Math.max(Math.min((from + to - length) / 2, end + margin - length), start - margin);
     this.scene.to = this.scene.from + length;
     Object.assign(this.root.dataset, { from: this.scene.from, to: this.scene.to });
     part(this.root, ".window").textContent = `${formatDuration(length)} in view`;
@@ -83,7 +84,7 @@ class Timeline {
   }
 
   showAll() {
-    this.show(...this.limits);
+    this.show(this.model.view.start, this.model.view.start + this.widest);
   }
 
   /**
@@ -136,6 +137,9 @@ class Timeline {
       const first = Timeline.rangeOf(part(finding, ".goto").getAttribute("href") ?? "") === span.row.link[span.i];
       line.textContent = part(finding, "strong").textContent + (first ? `: ${part(finding, ".message").textContent}` : "");
     }
+    const folded = this.scene.family.filter(({ row }) => row.height < ROW_HEIGHT);
+    for (const { row } of folded) this.model.unfolded.add(row.track);
+    if (folded.length) this.layOut();
     const { scrollTop, clientHeight } = this.tracks;
     if (span.row.y < scrollTop || span.row.y + ROW_HEIGHT + AXIS_HEIGHT > scrollTop + clientHeight) this.tracks.scrollTop = span.row.y - clientHeight / 4;
     if (span.row.end[span.i] < this.scene.from || span.row.start[span.i] > this.scene.to) {
@@ -176,13 +180,23 @@ class Timeline {
   }
 
   /**
+   * @template {Row | Band} T
+   * @param {MouseEvent} event
+   * @param {T[]} strips
+   * @returns {T | undefined} the one under the pointer
+   */
+  under(event, strips) {
+    const top = event.clientY - this.painter.canvas.getBoundingClientRect().top - AXIS_HEIGHT, y = top + this.tracks.scrollTop;
+    return strips.find((strip) => top >= 0 && strip.y <= y && y < strip.y + strip.height);
+  }
+
+  /**
    * @param {MouseEvent} event
    * @returns {Span | undefined} the span under the pointer, or within three pixels of it
    */
   spanAt(event) {
-    const top = event.clientY - this.painter.canvas.getBoundingClientRect().top - AXIS_HEIGHT, y = top + this.tracks.scrollTop;
-    const row = this.model.rows.find((row) => row.y <= y && y < row.y + ROW_HEIGHT), time = this.timeAt(event);
-    if (!row || top < 0 || time < this.scene.from) return undefined;
+    const row = this.under(event, this.model.rows), time = this.timeAt(event);
+    if (!row || time < this.scene.from) return undefined;
     const span = nearestSpan(row, time);
     return span.distance <= (3 * (this.scene.to - this.scene.from)) / this.painter.width ? span : undefined;
   }
@@ -192,9 +206,9 @@ class Timeline {
     let lastX = NaN, travelled = 0, pageScrolled = -Infinity;
     addEventListener("wheel", (event) => event.defaultPrevented || (pageScrolled = event.timeStamp), { passive: true });
     tracks.addEventListener("wheel", (event) => {
-      const [least, most] = this.limits, pixels = event.deltaMode ? 20 : 1, time = this.timeAt(event);
+      const pixels = event.deltaMode ? 20 : 1, time = this.timeAt(event);
       const sideways = event.shiftKey || Math.abs(event.deltaX) > Math.abs(event.deltaY);
-      const exhausted = !sideways && event.deltaY > 0 && this.scene.to - this.scene.from >= (most - least) * 0.9999;
+      const exhausted = !sideways && event.deltaY > 0 && this.scene.to - this.scene.from >= this.widest * 0.9999;
       // Someone who is scrolling past the timeline, or over its names, does not mean to zoom.
       if (!event.ctrlKey && (exhausted || time < this.scene.from || event.timeStamp - pageScrolled < 300)) return;
       event.preventDefault();
@@ -218,7 +232,13 @@ class Timeline {
       tip.style.top = `${event.clientY + 16}px`;
     });
     tracks.addEventListener("pointerleave", () => (tip.hidden = true));
-    tracks.addEventListener("click", (event) => travelled < 4 && this.select(this.spanAt(event)));
+    tracks.addEventListener("click", (event) => {
+      const track = this.under(event, this.model.bands)?.track;
+      if (travelled >= 4) return;
+      if (!track || this.timeAt(event) >= this.scene.from) return this.select(this.spanAt(event));
+      if (!this.model.unfolded.delete(track)) this.model.unfolded.add(track);
+      this.layOut();
+    });
     tracks.addEventListener("dblclick", () => this.fit());
 
     const centre = (/** @type {PointerEvent} */ event) => {
