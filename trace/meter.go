@@ -64,13 +64,13 @@ type Filter struct {
 type Meter struct {
 	x       *Index
 	filter  Filter
-	summers []*summer[Work] // by lane
+	summers []*summer // by lane
 	work    Work
 }
 
 // Meter returns a new Meter.
 func (x *Index) Meter(filter Filter) *Meter {
-	return &Meter{x: x, filter: filter, summers: make([]*summer[Work], x.t.Lanes(filter.Scope))}
+	return &Meter{x: x, filter: filter, summers: make([]*summer, x.t.Lanes(filter.Scope))}
 }
 
 // Measure returns the work inside range r. The next call overwrites it.
@@ -78,12 +78,7 @@ func (m *Meter) Measure(r int32) *Work {
 	ranges := &m.x.t.Ranges
 	i := m.x.t.Lane(ranges.Thread[r], m.filter.Scope)
 	if m.summers[i] == nil {
-		l := &m.x.lanes[m.filter.Scope]()[i]
-		m.summers[i] = &summer[Work]{
-			spans: &l.spans,
-			add:   func(w *Work, entry int) { m.add(w, l.call[entry]) },
-			merge: (*Work).merge,
-		}
+		m.summers[i] = &summer{lane: &m.x.lanes[m.filter.Scope]()[i], meter: m}
 	}
 	m.work = Work{}
 	m.summers[i].sumInside(&m.work, ranges.Start[r], ranges.End[r])

@@ -55,8 +55,8 @@ func SortRows(rows []int32, column []int64) {
 	copy(rows, from)
 }
 
-// byLane splits rows among lanes, each sorted by start.
-func (t *Trace) byLane(rows, thread []int32, start []int64, scope Scope) [][]int32 {
+// byLane splits rows among lanes, each sorted by time.
+func (t *Trace) byLane(rows, thread []int32, time []int64, scope Scope) [][]int32 {
 	sizes := make([]int, t.Lanes(scope))
 	for _, row := range rows {
 		sizes[t.Lane(thread[row], scope)]++
@@ -71,7 +71,7 @@ func (t *Trace) byLane(rows, thread []int32, start []int64, scope Scope) [][]int
 		lanes[lane] = append(lanes[lane], row)
 	}
 	for _, lane := range lanes {
-		SortRows(lane, start)
+		SortRows(lane, time)
 	}
 	return lanes
 }

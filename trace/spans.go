@@ -1,5 +1,7 @@
 package trace
 
+import "math"
+
 // spans are intervals sorted by start.
 type spans struct {
 	start, end []int64
@@ -11,76 +13,73 @@ func (s *spans) window(from, to int64, hint int) (lo, hi int) {
 	return lo, max(lo, seek(s.start, to+1, lo))
 }
 
-// A summer adds up a value over the spans that lie inside an interval. It
-// remembers the sums of aligned blocks of spans as it meets them, so deep or
+// A summer adds up the work of a lane's calls that lie inside an interval. It
+// remembers the sums of aligned blocks of calls as it meets them, so deep or
 // overlapping intervals cost a logarithm each, not their length.
-type summer[S any] struct {
-	*spans
-	add    func(sum *S, span int)
-	merge  func(sum, other *S)
-	blocks map[blockID]*block[S]
+type summer struct {
+	*lane
+	meter  *Meter
+	levels [][]block
 	hint   int
 }
 
-// A blockID names the 1<<(level*blockBits) spans from first on.
-type blockID struct{ level, first int32 }
+// A block of level k holds 1<<(leafBits + k*fanBits) spans.
+const leafBits, fanBits = 5, 2
 
-const blockBits = 4
-
-type block[S any] struct {
-	sum     S
+type block struct {
+	sum     Work
 	lastEnd int64
+	known   bool
 }
 
 // sumInside adds to sum each span that lies in [from, to].
-func (s *summer[S]) sumInside(sum *S, from, to int64) {
+func (s *summer) sumInside(sum *Work, from, to int64) {
 	lo, hi := s.window(from, to, s.hint)
 	s.hint = lo
 	for lo < hi {
-		level := 0
-		for size := 1 << blockBits; lo%size == 0 && lo+size <= hi; size <<= blockBits {
+		level := -1
+		for size := 1 << leafBits; lo&(size-1) == 0 && lo+size <= hi; size <<= fanBits {
 			level++
 		}
-		// A block that holds a span that outlasts the interval is split.
-		for level > 1 && s.block(level, lo).lastEnd > to {
-			level--
+		for ; level >= 0; level-- {
+			// A block that holds a span that outlasts the interval is split.
+			shift := leafBits + level*fanBits
+			if b := s.block(level, lo>>shift); b.lastEnd <= to {
+				sum.merge(&b.sum)
+				lo += 1 << shift
+				break
+			}
 		}
-		// The smallest blocks are cheaper to add again than to remember.
-		if level > 1 {
-			s.merge(sum, &s.block(level, lo).sum)
-			lo += 1 << (level * blockBits)
-			continue
-		}
-		for stop := min(hi, lo|(1<<blockBits-1)+1); lo < stop; lo++ {
-			if s.end[lo] <= to {
-				s.add(sum, lo)
+		if level < 0 {
+			for stop := min(hi, lo|(1<<leafBits-1)+1); lo < stop; lo++ {
+				if s.end[lo] <= to {
+					s.meter.add(sum, s.call[lo])
+				}
 			}
 		}
 	}
 }
 
-func (s *summer[S]) block(level, first int) *block[S] {
-	id := blockID{int32(level), int32(first)}
-	if b := s.blocks[id]; b != nil {
+func (s *summer) block(level, index int) *block {
+	for len(s.levels) <= level {
+		s.levels = append(s.levels, make([]block, len(s.start)>>(leafBits+len(s.levels)*fanBits)))
+	}
+	b := &s.levels[level][index]
+	if b.known {
 		return b
 	}
-	b := &block[S]{lastEnd: s.end[first]}
-	stop := first + 1<<(level*blockBits)
-	if level == 2 {
-		for i := first; i < stop; i++ {
-			s.add(&b.sum, i)
+	b.known, b.lastEnd = true, math.MinInt64
+	if level == 0 {
+		for i := index << leafBits; i < (index+1)<<leafBits; i++ {
+			s.meter.add(&b.sum, s.call[i])
 			b.lastEnd = max(b.lastEnd, s.end[i])
 		}
-	} else {
-		for i := first; i < stop; i += 1 << ((level - 1) * blockBits) {
-			child := s.block(level-1, i)
-			s.merge(&b.sum, &child.sum)
-			b.lastEnd = max(b.lastEnd, child.lastEnd)
-		}
+		return b
 	}
-	if s.blocks == nil {
-		s.blocks = map[blockID]*block[S]{}
+	for i := index << fanBits; i < (index+1)<<fanBits; i++ {
+		child := s.block(level-1, i)
+		b.sum.merge(&child.sum)
+		b.lastEnd = max(b.lastEnd, child.lastEnd)
 	}
-	s.blocks[id] = b
 	return b
 }

@@ -47,24 +47,23 @@ func (t *Trace) Holders(outer, inner []int32, scope Scope) []int32 {
 func (t *Trace) CountWithin(outer, inner []int32, scope Scope) []int32 {
 	ranges := &t.Ranges
 	lanes := t.byLane(inner, ranges.Thread, ranges.Start, scope)
-	summers := make([]*summer[int32], len(lanes))
 	isInner := make([]uint64, ranges.Len()/64+1)
 	for _, r := range inner {
 		isInner[r/64] |= 1 << (r % 64)
 	}
 	counts := NewColumn[int32](len(outer))
-	for i, r := range outer {
-		lane := t.Lane(ranges.Thread[r], scope)
-		if summers[lane] == nil {
-			summers[lane] = &summer[int32]{
-				spans: &spans{gather(ranges.Start, lanes[lane]), gather(ranges.End, lanes[lane])},
-				add:   func(n *int32, _ int) { *n++ },
-				merge: func(n, other *int32) { *n += *other },
-			}
+	for lane, queries := range t.byLane(Sequence(len(outer)), t.threadsOf(outer), gather(ranges.End, outer), scope) {
+		if len(queries) == 0 {
+			continue
 		}
-		summers[lane].sumInside(&counts[i], ranges.Start[r], ranges.End[r])
-		if isInner[r/64]>>(r%64)&1 != 0 && counts[i] > 0 {
-			counts[i]--
+		rows := lanes[lane]
+		s := newSweep(&spans{gather(ranges.Start, rows), gather(ranges.End, rows)})
+		for _, q := range queries {
+			r := outer[q]
+			counts[q] = int32(s.inside(ranges.Start[r], ranges.End[r], func(span int32) { s.credit(span, 1) }))
+			if isInner[r/64]>>(r%64)&1 != 0 && counts[q] > 0 {
+				counts[q]--
+			}
 		}
 	}
 	return counts

@@ -1,0 +1,36 @@
+package trace
+
+// A sweep totals what is credited to the spans inside each of many intervals,
+// which come in order of end. Spans are admitted as the ends pass them, so the
+// total is that of the admitted ones that start late enough. That costs a
+// logarithm an interval, however intervals and spans nest or overlap.
+type sweep struct {
+	*spans
+	pending []int32 // not yet admitted, in order of end
+	credits []int64 // a Fenwick tree of suffix sums, by span
+	hint    int
+}
+
+func newSweep(s *spans) *sweep {
+	pending := Sequence(len(s.start))
+	SortRows(pending, s.end)
+	return &sweep{spans: s, pending: pending, credits: NewColumn[int64](len(pending) + 1)}
+}
+
+func (s *sweep) credit(span int32, amount int64) {
+	for i := span + 1; i > 0; i -= i & -i {
+		s.credits[i] += amount
+	}
+}
+
+// inside admits the spans that end by to, and returns the credit of those in [from, to].
+func (s *sweep) inside(from, to int64, admit func(span int32)) (total int64) {
+	for ; len(s.pending) > 0 && s.end[s.pending[0]] <= to; s.pending = s.pending[1:] {
+		admit(s.pending[0])
+	}
+	s.hint = seek(s.start, from, s.hint)
+	for i := s.hint + 1; i < len(s.credits); i += i & -i {
+		total += s.credits[i]
+	}
+	return total
+}
