@@ -58,7 +58,8 @@ type Config struct {
 	// Workload names the model or workload, and Command is the spec's `run`.
 	Workload string   `json:"workload"`
 	Command  []string `json:"command"`
-	// Device names the GPUs of a label that runs on the GPU, and else the CPU.
+	// Device names the GPU that the workload used or, if none, the CPU. It is
+	// empty until a row has been measured.
 	Device          string          `json:"device"`
 	CacheMode       CacheMode       `json:"cache_mode"`
 	Knobs           []Knob          `json:"knobs"`
@@ -66,10 +67,11 @@ type Config struct {
 	ConcurrencyMode ConcurrencyMode `json:"concurrency_mode"`
 	Label           string          `json:"label"`
 	Clock           string          `json:"clock"`
-	// Runs is the number of captures of each row, and Warmup that of the
-	// instances left out at the start of each.
-	Runs   int    `json:"runs"`
-	Warmup int    `json:"warmup"`
+	// Runs is the number of captures of each row.
+	Runs int `json:"runs"`
+	// Warmup counts the timed instances that are left out at the start of each
+	// process and thread. Nil leaves out the first, unless the contract skips it.
+	Warmup *int   `json:"warmup"`
 	Unit   string `json:"unit"`
 
 	Hardware        Hardware `json:"hardware"`
@@ -104,7 +106,7 @@ type Hardware struct {
 	NoGPUsReason string `json:"no_gpus_reason,omitempty"`
 }
 
-// A GPU is a device, and its clocks when the inventory was taken.
+// A GPU is a device, and its clocks as the first measured row left them.
 type GPU struct {
 	Name              string `json:"name"`
 	UUID              string `json:"uuid,omitempty"`

@@ -1,6 +1,3 @@
-// Package bench sweeps a grid of parameters and levels of concurrency, and
-// reports a row for each. Every figure in a row comes from runs that passed
-// their contract, and what was not measured is empty, never 0.
 package bench
 
 import (

@@ -2,6 +2,7 @@ package bench
 
 import (
 	"encoding/csv"
+	"errors"
 	"fmt"
 	"os"
 	"regexp"
@@ -20,7 +21,7 @@ type Report struct {
 	doc document
 	dir string
 
-	scratch  string
+	scratch  []string
 	once     sync.Once
 	closeErr error
 }
@@ -29,10 +30,10 @@ type Report struct {
 type document struct {
 	Config
 	Complete bool `json:"complete"`
-	// Fingerprint covers all that must be the same for a sweep to resume.
-	Fingerprint string      `json:"fingerprint"`
-	Rows        []Row       `json:"rows"`
-	Profile     []Operation `json:"profile"`
+	// Journal names the folder in PREFIX.runs that the sweep resumes from.
+	Journal string      `json:"journal"`
+	Rows    []Row       `json:"rows"`
+	Profile []Operation `json:"profile"`
 }
 
 // An Operation is a line of the profile summary: a kernel, copy or label in the
@@ -155,6 +156,10 @@ func (r *Report) String() string {
 // Close removes the sweep's scratch files: what its cells built and, if it had
 // no prefix, its bundles. It may be called again, and the report stays readable.
 func (r *Report) Close() error {
-	r.once.Do(func() { r.closeErr = os.RemoveAll(r.scratch) })
+	r.once.Do(func() {
+		for _, path := range r.scratch {
+			r.closeErr = errors.Join(r.closeErr, os.RemoveAll(path))
+		}
+	})
 	return r.closeErr
 }

@@ -21,6 +21,7 @@ const (
 	ColumnThroughput    = "throughput_per_s"
 	ColumnUnitsPerS     = "units_per_s"
 	ColumnUnit          = "unit"
+	ColumnOverlapShare  = "overlap_share"
 	ColumnGPUBusyShare  = "gpu_busy_share"
 	ColumnPeakHostBytes = "peak_host_bytes"
 	ColumnPeakGPUBytes  = "peak_gpu_bytes"
@@ -50,8 +51,8 @@ type Row struct {
 
 	// Runs are independent of each other. Samples, the instances of the measured
 	// label that they hold together, are not.
-	Runs    []Run `json:"runs,omitempty"`
-	Samples *int  `json:"samples"`
+	Runs    []Capture `json:"runs,omitempty"`
+	Samples *int      `json:"samples"`
 	// MedianMS is the median of the runs' medians. Its 95% interval takes six runs.
 	MedianMS *float64 `json:"median_ms"`
 	CI95LoMS *float64 `json:"ci95_lo_ms"`
@@ -62,6 +63,8 @@ type Row struct {
 	// ThroughputPerS counts instances, and UnitsPerS counts [Config.Unit].
 	ThroughputPerS *float64 `json:"throughput_per_s"`
 	UnitsPerS      *float64 `json:"units_per_s"`
+	// OverlapShare is the part of a run, from 0 to 1, in which all copies were at work.
+	OverlapShare *float64 `json:"overlap_share"`
 	// GPUBusyShare is the part of the samples' time, from 0 to 1, in which GPU work ran.
 	GPUBusyShare *float64 `json:"gpu_busy_share"`
 
@@ -71,17 +74,17 @@ type Row struct {
 	ResidentBytes *int64 `json:"resident_bytes"`
 
 	// Bundle is that of the middle run, or of the one that failed. Like
-	// [Run.Bundle], it is relative to [Report.Dir].
+	// [Capture.Bundles], it is relative to [Report.Dir].
 	Bundle   string   `json:"bundle,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
 }
 
-// A Run is one capture of a row.
-type Run struct {
-	Bundle string `json:"bundle"`
-	// TimingsSHA256 ties the row to the bundle's timings.csv.
-	TimingsSHA256 string  `json:"timings_sha256"`
-	MedianMS      float64 `json:"median_ms"`
+// A Capture is one run of a row.
+type Capture struct {
+	// Bundles has one for each copy. TimingsSHA256 ties the row to the timings.csv of each.
+	Bundles       []string `json:"bundles"`
+	TimingsSHA256 []string `json:"timings_sha256"`
+	MedianMS      float64  `json:"median_ms"`
 }
 
 // A Column is one column of the table, from top to bottom.
@@ -112,7 +115,7 @@ func (r *Row) cells(c *Config) []cell {
 		decimal(ColumnMedian, r.MedianMS), decimal(ColumnCI95Lo, r.CI95LoMS), decimal(ColumnCI95Hi, r.CI95HiMS),
 		decimal(ColumnP90, r.P90MS), decimal(ColumnP99, r.P99MS),
 		decimal(ColumnThroughput, r.ThroughputPerS), decimal(ColumnUnitsPerS, r.UnitsPerS), {ColumnUnit, unit, true},
-		decimal(ColumnGPUBusyShare, r.GPUBusyShare), whole(ColumnPeakHostBytes, r.PeakHostBytes), whole(ColumnPeakGPUBytes, r.PeakGPUBytes),
+		decimal(ColumnOverlapShare, r.OverlapShare), decimal(ColumnGPUBusyShare, r.GPUBusyShare), whole(ColumnPeakHostBytes, r.PeakHostBytes), whole(ColumnPeakGPUBytes, r.PeakGPUBytes),
 		{ColumnBundle, r.Bundle, true},
 	}
 	var params []cell

@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tracepact/tracepact/internal/stat"
 	"github.com/tracepact/tracepact/internal/text"
 )
 
@@ -99,7 +100,7 @@ func countChanges(before, after *side) []CountChange {
 		if counts == nil {
 			return nil
 		}
-		return new(middle(*counts))
+		return new(stat.Median(*counts))
 	}
 	changes, inOld, inNew := []CountChange{}, measured(before), measured(after)
 	for _, key := range union(before.counts, after.counts) {

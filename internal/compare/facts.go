@@ -17,8 +17,6 @@ import (
 // A fact is something of a run that should be the same in all that are compared.
 type fact struct {
 	what string
-	// row confines it to one row of a sweep.
-	row string
 	// A binding fact needs --force to differ. Another gives a warning.
 	binding bool
 	// ownSide lets the two sides differ, though not the runs of one.
@@ -32,7 +30,7 @@ func (s *side) note(f fact, value string) {
 }
 
 // describe gathers a bundle's facts, and warns of what its times leave out.
-func (s *side) describe(facts *ordered[fact, []string], b *proven.Bundle, row string) error {
+func (s *side) describe(facts *ordered[fact, []string], b *proven.Bundle) error {
 	source, err := os.ReadFile(b.Path(bundle.ContractFile))
 	if err != nil {
 		return err
@@ -51,10 +49,13 @@ func (s *side) describe(facts *ordered[fact, []string], b *proven.Bundle, row st
 		add(fact{what: "GPUs", binding: true}, d.Name)
 		add(fact{what: "drivers", binding: true}, d.DriverVersion)
 	}
-	add(fact{what: "contracts", row: row, binding: true}, sum[:12])
+	add(fact{what: "contracts", binding: true}, sum[:12])
 	add(fact{what: "versions of nsys"}, m.Tool.Version)
 	add(fact{what: "hosts"}, m.Hardware.Host)
-	add(fact{what: "programs", row: row, ownSide: true}, text.Clip(m.Program.SHA256, 13))
+	// A sweep's journal sees to that itself, and a build need not give the same bytes twice.
+	if s.kind == bundles {
+		add(fact{what: "programs", ownSide: true}, text.Clip(m.Program.SHA256, 13))
+	}
 
 	if m.Origin == manifest.Generated {
 		s.warn("%s holds generated traces, whose times measure nothing", s.Path)

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/tracepact/tracepact/internal/proven"
+	"github.com/tracepact/tracepact/internal/stat"
 )
 
 // mostKernels bounds the kernels that are shown for a row.
@@ -60,7 +61,7 @@ func (c *Comparison) explain(ctx context.Context, pairs [][2]*series) error {
 // typical returns the medians over all runs, of which those that lack the kernel count as 0.
 func (c cost) typical(runs int) (ms, calls float64) {
 	zeros := make([]float64, runs-len(c.ms))
-	return middle(slices.Concat(zeros, c.ms)), middle(slices.Concat(zeros, c.calls))
+	return stat.Median(slices.Concat(zeros, c.ms)), stat.Median(slices.Concat(zeros, c.calls))
 }
 
 func addCosts(ctx context.Context, costs map[*series]map[string]cost, dir string, all []*series) error {
@@ -92,9 +93,4 @@ func addCosts(ctx context.Context, costs map[*series]map[string]cost, dir string
 		}
 	}
 	return nil
-}
-
-func middle(values []float64) float64 {
-	sorted := slices.Sorted(slices.Values(values))
-	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/tracepact/tracepact/bench"
 	"github.com/tracepact/tracepact/contract"
 	"github.com/tracepact/tracepact/internal/proven"
+	"github.com/tracepact/tracepact/internal/stat"
 	"github.com/tracepact/tracepact/internal/text"
 )
 
@@ -110,11 +111,14 @@ func (s *side) readSweep(ctx context.Context, clock string) error {
 	}
 	config := sweep.Config()
 	s.kind = sweeps
-	s.note(fact{what: "measurements", binding: true}, fmt.Sprintf("%s by %s, %s after %d, concurrency %s",
-		config.Label, cmp.Or(clock, config.Clock), config.CacheMode, config.Warmup, config.ConcurrencyMode))
-	choose := func(all []proven.Instance) []proven.Instance { return proven.Warm(all, config.Warmup) }
-	if config.CacheMode == bench.Cold {
-		choose = proven.Cold
+	s.note(fact{what: "measured labels", binding: true}, config.Label)
+	s.note(fact{what: "clocks", binding: true}, cmp.Or(clock, config.Clock))
+	s.note(fact{what: "cache modes", binding: true}, string(config.CacheMode))
+	s.note(fact{what: "modes of concurrency", binding: true}, string(config.ConcurrencyMode))
+	s.note(fact{what: "warm-ups"}, fmt.Sprint(*cmp.Or(config.Warmup, new(1))))
+	s.note(fact{what: "CPUs"}, config.Hardware.CPU)
+	choose := func(all []proven.Instance) []proven.Instance {
+		return proven.Samples(all, config.CacheMode == bench.Cold, config.Warmup)
 	}
 	for _, r := range sweep.Rows() {
 		if r.Status == bench.Skipped {
@@ -129,8 +133,11 @@ func (s *side) readSweep(ctx context.Context, clock string) error {
 		}
 		s.Runs = max(s.Runs, len(r.Runs))
 		for _, recorded := range r.Runs {
-			dir := filepath.Join(sweep.Dir(), recorded.Bundle)
-			sum, err := s.readRun(ctx, run{dir}, row.name, func(l contract.LabelResult) *series {
+			var copies run
+			for _, dir := range recorded.Bundles {
+				copies = append(copies, filepath.Join(sweep.Dir(), dir))
+			}
+			sum, err := s.readRun(ctx, copies, row.name, func(l contract.LabelResult) *series {
 				if l.Name == row.label {
 					return row
 				}
@@ -139,8 +146,8 @@ func (s *side) readSweep(ctx context.Context, clock string) error {
 			if err != nil {
 				return fmt.Errorf("%w\n%s stands on its bundles, so keep them beside it", err, s.Path)
 			}
-			if sum != recorded.TimingsSHA256 {
-				return fmt.Errorf("%s is not the run that %s recorded; restore it, or sweep again", dir, s.Path)
+			if sum != strings.Join(recorded.TimingsSHA256, "") {
+				return fmt.Errorf("%s is not the run that %s recorded; restore it, or sweep again", copies[0], s.Path)
 			}
 		}
 	}
@@ -151,8 +158,9 @@ func (s *side) readSweep(ctx context.Context, clock string) error {
 // seriesOf gives each label, if any. It returns what identifies the run.
 func (s *side) readRun(ctx context.Context, r run, row string, seriesOf func(contract.LabelResult) *series) (identity string, err error) {
 	type sample struct {
-		ms  float64
-		dir string
+		ns     []float64
+		median float64
+		dir    string
 	}
 	var slowest ordered[*series, sample]
 	var counts ordered[string, int]
@@ -164,7 +172,7 @@ func (s *side) readRun(ctx context.Context, r run, row string, seriesOf func(con
 		}
 		timings, err := b.Timings(ctx)
 		if err == nil {
-			err = s.describe(&facts, b, row)
+			err = s.describe(&facts, b)
 		}
 		if err != nil {
 			return "", err
@@ -175,8 +183,12 @@ func (s *side) readRun(ctx context.Context, r run, row string, seriesOf func(con
 			if into := seriesOf(l); into != nil {
 				into.onGPU = l.On == contract.GPU
 				if ns := proven.Times(into.choose(timings[l.Name]), into.clock); len(ns) > 0 {
-					if ms, worst := middle(ns)/1e6, slowest.at(into); ms >= worst.ms {
-						*worst = sample{ms, dir}
+					median, worst := stat.Median(ns), slowest.at(into)
+					if median >= worst.median {
+						worst.median, worst.dir = median, dir
+					}
+					if s.kind == sweeps {
+						worst.ns = append(worst.ns, ns...)
 					}
 				}
 			}
@@ -187,7 +199,11 @@ func (s *side) readRun(ctx context.Context, r run, row string, seriesOf func(con
 	}
 	s.seen[identity] = r[0]
 	for into, worst := range slowest.values {
-		into.ms, into.dirs = append(into.ms, worst.ms), append(into.dirs, worst.dir)
+		// Copies serve side by side, while the ranks of a job wait for the slowest.
+		if s.kind == sweeps {
+			worst.median = stat.Median(worst.ns)
+		}
+		into.ms, into.dirs = append(into.ms, worst.median/1e6), append(into.dirs, worst.dir)
 	}
 	for _, label := range counts.keys {
 		all := s.counts.at(countKey{row, label})

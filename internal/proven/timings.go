@@ -105,35 +105,3 @@ func readTimings(ctx context.Context, r io.Reader) (map[string][]Instance, error
 	}
 	return nil, ctx.Err()
 }
-
-// Warm returns the instances that follow the warm-up: the first n of each
-// process, and of each thread that has more. A thread that lives for one
-// request has no warm-up of its own.
-func Warm(instances []Instance, n int) (kept []Instance) {
-	type thread struct{ pid, tid int64 }
-	size, inThread, inProcess := map[thread]int{}, map[thread]int{}, map[int64]int{}
-	for _, i := range instances {
-		size[thread{i.PID, i.TID}]++
-	}
-	for _, i := range instances {
-		t := thread{i.PID, i.TID}
-		inThread[t]++
-		inProcess[i.PID]++
-		if i.Timed && inProcess[i.PID] > n && (inThread[t] > n || size[t] <= n) {
-			kept = append(kept, i)
-		}
-	}
-	return kept
-}
-
-// Cold returns the first instance of each process, if it was timed.
-func Cold(instances []Instance) (kept []Instance) {
-	seen := map[int64]bool{}
-	for _, i := range instances {
-		if !seen[i.PID] && i.Timed {
-			kept = append(kept, i)
-		}
-		seen[i.PID] = true
-	}
-	return kept
-}

@@ -182,7 +182,7 @@ func sweepFacts(c bench.Config) page.Facts {
 		f.add("started", c.StartedAt.UTC().Format(time.DateTime)+" UTC")
 	}
 	f.add("concurrency", map[bench.ConcurrencyMode]string{bench.Handed: "handed to the program", bench.Copies: "copies run at once"}[c.ConcurrencyMode])
-	f.add("warm-up", text.Count(c.Warmup, "instance"))
+	f.add("warm-up", optional(c.Warmup, func(n int) string { return text.Count(n, "instance") }))
 	f.add("checkpoint", c.Checkpoint, optional(c.CheckpointBytes, text.Bytes))
 	f.add("resident once loaded", optional(c.ResidentBytes, text.Bytes))
 	f.add("host", c.Hardware.Host, c.Hardware.CPU)

@@ -36,6 +36,9 @@ type Command struct {
 	Shield bool
 	// Scratch names folders to remove if this process dies meanwhile.
 	Scratch []string
+	// Started, if set, is given the id of the process from which all of the
+	// command's descend, before the command starts.
+	Started func(supervisor int)
 
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
@@ -49,6 +52,9 @@ type Result struct {
 	Stopped bool
 	// Killed names the processes that outlived the command.
 	Killed []string
+	// PeakRSSBytes is the most memory that any one of its processes held. It is
+	// 0 if that is less than the supervisor's own, which the kernel counts in.
+	PeakRSSBytes int64
 }
 
 // orders and verdict cross the pipes, in gob, which keeps any bytes in a string.
@@ -98,6 +104,9 @@ func Run(ctx context.Context, c Command) (Result, error) {
 	cmd.WaitDelay = 5 * time.Second
 	if err := errors.Join(cmd.Start(), ordersIn.Close(), verdictOut.Close()); err != nil {
 		return Result{}, err
+	}
+	if c.Started != nil {
+		c.Started(cmd.Process.Pid)
 	}
 	// A supervisor that is gone shows in its missing verdict.
 	send := gob.NewEncoder(ordersOut)

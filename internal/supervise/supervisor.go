@@ -67,7 +67,7 @@ func watch(o orders, receive *gob.Decoder) (v verdict) {
 	if err != nil {
 		return verdict{Error: err.Error()}
 	}
-	defer func() { v.Killed = killDescendants() }()
+	defer func() { v.Killed, v.PeakRSSBytes = killDescendants(), peakRSS() }()
 
 	var grace <-chan time.Time
 	ended := false

@@ -44,6 +44,8 @@ type Request struct {
 	AllowUnsafe bool `json:"allow_unsafe,omitempty"`
 	// GateOnly stops after the gate, and builds only if the gate needs that.
 	GateOnly bool `json:"gate_only,omitempty"`
+	// Survey, if set, fills [Result.Footprint].
+	Survey *Survey `json:"survey,omitempty"`
 	// KeepInstances fills [Process.Instances].
 	KeepInstances bool   `json:"keep_instances,omitempty"`
 	CorrelationID string `json:"correlation_id,omitempty"`
@@ -77,6 +79,10 @@ type Gate struct {
 
 // Work returns the folder that {dir} stands for.
 func (r *Request) Work() string { return filepath.Join(r.Dir, "work") }
+
+// Scratch returns what to remove, in order, to free the candidate's build. A
+// later trial builds it again.
+func (r *Request) Scratch() []string { return []string{filepath.Join(r.Dir, "built.log"), r.Work()} }
 
 // New returns the request for a trial of p, whose files go under root, an
 // absolute path. The name tells it from p's other trials, and names its bundle.

@@ -1,6 +1,7 @@
 package trial
 
 import (
+	"github.com/tracepact/tracepact/internal/footprint"
 	"github.com/tracepact/tracepact/internal/occupancy"
 	"github.com/tracepact/tracepact/manifest"
 )
@@ -69,6 +70,8 @@ type Result struct {
 	// Processes has an element for each copy that left a bundle.
 	Processes []Process `json:"processes,omitempty"`
 	Warnings  []string  `json:"warnings,omitempty"`
+
+	Footprint *footprint.Footprint `json:"footprint,omitempty"`
 }
 
 // Lost returns the result of a trial that an executor could not carry out.

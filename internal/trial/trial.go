@@ -29,6 +29,9 @@ func (l Local) Trial(ctx context.Context, r Request) (Result, error) {
 	if run {
 		err = l.measure(ctx, &r, &result)
 	}
+	if result.Status == OK && r.Survey != nil {
+		err = l.survey(ctx, &r, &result)
+	}
 	if ctx.Err() != nil {
 		return Result{}, ctx.Err()
 	}

@@ -1,0 +1,53 @@
+package bench_test
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/tracepact/tracepact/bench"
+	"github.com/tracepact/tracepact/internal/compare"
+)
+
+func TestSweepsAreCompared(t *testing.T) {
+	t.Chdir(t.TempDir())
+	sweep := func(prefix, command string, opts bench.Options) *bench.Report {
+		opts.Prefix, opts.Runs = prefix, 3
+		return bench.Generate(t, `
+			contract = "contract.toml"
+			run = `+command+`
+			concurrency = [1, 2]
+			params = { size = [1, 2] }
+			measure = { label = "step" }`, opts)
+	}
+	before := sweep("old", `["{size}0", "fine"]`, bench.Options{})
+	sweep("slow", `["{size}2", "fine"]`, bench.Options{})
+	sweep("broken", `["{size}0", "crash"]`, bench.Options{})
+	sweep("cold", `["{size}0", "fine"]`, bench.Options{Cache: bench.Cold})
+
+	// 10 ms became 12, and 20 became 22.
+	c, err := compare.Run(t.Context(), "old", "slow.csv", compare.Options{ThresholdPercent: 15})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for i, r := range c.Rows {
+		row := before.Rows()[i]
+		if r.Name != before.Name(row) || r.OldRunsMS[1] != row.Runs[1].MedianMS || r.Verdict != compare.Slower || r.Regression != (i < 2) || r.Kernels[0].Name != "gemm" {
+			t.Errorf("%+v", r)
+		}
+	}
+	if c, err := compare.Run(t.Context(), "old.json", "broken.json", compare.Options{}); err != nil || c.Outcome != compare.Inconclusive || !strings.Contains(c.Rows[0].Note, "crash failed") {
+		t.Errorf("error rows must not pass: %+v, %v", c, err)
+	}
+	refused := func(other, want string) {
+		if _, err := compare.Run(t.Context(), "old", other, compare.Options{}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+	refused("cold", "the cache modes differ")
+	refused(before.Rows()[0].Bundle, "only one is a sweep")
+	if err := os.RemoveAll("slow.runs"); err != nil {
+		t.Fatal(err)
+	}
+	refused("slow", "stands on its bundles")
+}

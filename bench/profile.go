@@ -1,0 +1,58 @@
+package bench
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/tracepact/tracepact/contract"
+	"github.com/tracepact/tracepact/internal/proven"
+)
+
+// profile sums the time of each label and of each kind of GPU operation over
+// the bundles of one run, warm-up and all. A label that runs on the GPU counts
+// its busy time there.
+func profile(ctx context.Context, bundles []*proven.Bundle) (ops []Operation, err error) {
+	type total struct {
+		ns    float64
+		count int
+	}
+	totals := map[[2]string]total{}
+	add := func(kind, name string, ns float64) {
+		t := totals[[2]string{kind, name}]
+		totals[[2]string{kind, name}] = total{t.ns + ns, t.count + 1}
+	}
+	for _, b := range bundles {
+		timings, err := b.Timings(ctx)
+		if err != nil {
+			return nil, err
+		}
+		for _, l := range b.Ledger.Labels {
+			clock := proven.CPU
+			if l.On == contract.GPU {
+				clock = proven.GPUBusy
+			}
+			for _, ns := range proven.Times(timings[l.Name], clock) {
+				add("label", l.Name, ns)
+			}
+		}
+		if !b.Ledger.Trace.GPUUsed {
+			continue
+		}
+		check, err := b.Check(ctx)
+		if err != nil {
+			return nil, err
+		}
+		t := check.Index().Trace()
+		for i, kind := range t.Ops.Kind {
+			add(kind.String(), t.Strings[t.Ops.Name[i]], float64(t.Ops.End[i]-t.Ops.Start[i]))
+		}
+	}
+	for key, t := range totals {
+		ops = append(ops, Operation{Kind: key[0], Name: key[1], Count: t.count, TotalMS: *milliseconds(t.ns)})
+	}
+	slices.SortFunc(ops, func(a, b Operation) int {
+		return cmp.Or(cmp.Compare(b.TotalMS, a.TotalMS), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind))
+	})
+	return ops, nil
+}

@@ -1,0 +1,105 @@
+package bench
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tracepact/tracepact/internal/proven"
+	"github.com/tracepact/tracepact/internal/stat"
+	"github.com/tracepact/tracepact/internal/text"
+	"github.com/tracepact/tracepact/internal/trial"
+)
+
+// summarise finishes a row, all of whose runs went well.
+func (w *sweep) summarise(ctx context.Context, s *slot) error {
+	row := &s.row
+	warn := func(messages ...string) {
+		for _, message := range messages {
+			if !slices.Contains(row.Warnings, message) {
+				row.Warnings = append(row.Warnings, message)
+			}
+		}
+	}
+	var samples, medians, rates, busy, overlaps []float64
+	var bundles [][]*proven.Bundle
+	for _, result := range s.results {
+		o, err := w.observe(ctx, result, true)
+		if err != nil {
+			return err
+		}
+		median := stat.Median(o.ns)
+		run := Capture{MedianMS: *milliseconds(median)}
+		for _, b := range o.bundles {
+			run.Bundles, run.TimingsSHA256 = append(run.Bundles, w.relative(b.Dir)), append(run.TimingsSHA256, b.TimingsSHA256())
+		}
+		row.Runs, bundles, samples, medians = append(row.Runs, run), append(bundles, o.bundles), append(samples, o.ns...), append(medians, median)
+		rate, share, overlap := o.rates()
+		if rates, overlaps = append(rates, rate), append(overlaps, overlap); len(o.gpuWork) > 0 {
+			busy = append(busy, share)
+		}
+		if warn(result.Warnings...); o.firstKept {
+			warn(fmt.Sprintf("a process has only one instance of %s, so no warm-up was left out", text.Quote(w.spec.Measure.Label)))
+		}
+	}
+	if first := s.results[0]; first.Verdict == trial.Caveats {
+		for _, rule := range first.Rules {
+			warn(fmt.Sprintf("the gate admitted it with a caveat: %s at %s: %s", rule.Rule, rule.Span, rule.Reason))
+		}
+	}
+
+	median, rate := stat.Median(medians), stat.Median(rates)
+	slices.Sort(samples)
+	row.Samples, row.MedianMS, row.ThroughputPerS = new(len(samples)), milliseconds(median), rounded(rate)
+	row.P90MS, row.P99MS = milliseconds(stat.Quantile(samples, 0.90)), milliseconds(stat.Quantile(samples, 0.99))
+	if lo, hi, ok := stat.MedianInterval(medians); ok {
+		row.CI95LoMS, row.CI95HiMS = milliseconds(lo), milliseconds(hi)
+	}
+	if s.units > 0 {
+		row.UnitsPerS = rounded(rate * float64(s.units))
+	}
+	if len(busy) > 0 {
+		row.GPUBusyShare = rounded(stat.Median(busy))
+	}
+	if len(bundles[0]) > 1 {
+		if row.OverlapShare = rounded(stat.Median(overlaps)); *row.OverlapShare < 0.5 {
+			warn(fmt.Sprintf("the copies were all at work for only %.0f%% of the time, so this shows less than their full load; make each run longer", 100**row.OverlapShare))
+		}
+	}
+	if f := s.results[0].Footprint; f != nil {
+		row.PeakHostBytes, row.PeakGPUBytes, row.ResidentBytes = measured(f.PeakHostBytes), measured(f.PeakGPUBytes), measured(f.ResidentBytes)
+		w.describe(f.Machine, bundles[0][0].Manifest, s.results[0].Device)
+		for _, g := range f.Machine.GPUs {
+			if len(g.Throttling) > 0 {
+				warn(fmt.Sprintf("%s was throttled: %s", g.Name, strings.Join(g.Throttling, ", ")))
+			}
+		}
+	}
+
+	middle := slices.Index(medians, slices.MinFunc(medians, func(a, b float64) int { return cmp.Compare(math.Abs(a-median), math.Abs(b-median)) }))
+	row.Status, row.Bundle = OK, row.Runs[middle].Bundles[0]
+	var err error
+	if w.opts.Profile {
+		s.profile, err = profile(ctx, bundles[middle])
+	}
+	return err
+}
+
+func milliseconds(ns float64) *float64 { return new(math.Round(ns) / 1e6) }
+
+// rounded keeps six digits, more than any run can repeat.
+func rounded(x float64) *float64 {
+	x, _ = strconv.ParseFloat(strconv.FormatFloat(x, 'g', 6, 64), 64) // it has just been formatted
+	return &x
+}
+
+func measured(bytes int64) *int64 {
+	if bytes == 0 {
+		return nil
+	}
+	return &bytes
+}

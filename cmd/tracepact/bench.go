@@ -1,0 +1,96 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tracepact/tracepact/bench"
+	"github.com/tracepact/tracepact/internal/report"
+	"github.com/tracepact/tracepact/internal/text"
+)
+
+func init() { verbs = append(verbs, newBench) }
+
+func newBench() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "bench SPEC -o PREFIX",
+		Short: "Measure every combination of parameters at each level of concurrency",
+		Long: `Bench runs each cell of a spec's parameters at each level of concurrency, under its
+contract. It prints the table as CSV, and writes it to PREFIX.csv, the configuration
+to PREFIX.json and the bundles under PREFIX.runs.
+
+A cell that fails is an error row: the sweep goes on, and the exit status is 1.
+After a kill, the same command keeps the finished rows and measures the rest.`,
+		Example: `  tracepact bench spec.toml -o results/main
+  tracepact bench spec.toml -o results/cold --cache cold --runs 20 --format text`,
+		Args: operands("SPEC"),
+	}
+	opts := bench.Options{Sources: sources{}}
+	cache := &choice{options: []string{string(bench.Warm), string(bench.Cold)}}
+	f := cmd.Flags()
+	f.StringVarP(&opts.Prefix, "output", "o", "", "the `prefix` of the files to write")
+	f.IntVar(&opts.Runs, "runs", 0, "capture each row `N` times; an interval takes 6 (default: the spec's, else 6)")
+	f.Var(cache, "cache", "warm leaves out the warm-up; cold takes each process's first instance (default: the spec's, else warm)")
+	f.BoolVar(&opts.Profile, "profile", false, "add a summary of kernels, copies and labels by total time")
+	f.BoolVar(&opts.Force, "force", false, "measure everything again, and replace PREFIX.csv and PREFIX.json")
+	f.Var(sources(opts.Sources), "source", "record the commit of a git checkout; repeatable")
+	format := formatFlag(cmd, "csv", "json", "text")
+	required(cmd, "output")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if opts.Prefix == "" || f.Changed("runs") && opts.Runs < 1 {
+			return usageError(cmd, errors.New("-o takes a name, and --runs a number from 1"))
+		}
+		bar := progress{what: "runs"}
+		opts.Nsys, opts.Cache, opts.Progress = nsysFlag(cmd), bench.CacheMode(cache.value), func(p bench.Progress) { showSweep(cmd, &bar, p) }
+		r, err := bench.Run(cmd.Context(), args[0], opts)
+		if bar.clear(); errors.Is(err, context.Canceled) {
+			cmd.PrintErrln("tracepact: the finished runs are kept; the same command, without --force, goes on from there")
+		}
+		if err != nil {
+			return err
+		}
+		return conclude(errors.Join(printSweep(cmd, *format, r), r.Close()), r.ErrorCount() == 0)
+	}
+	return cmd
+}
+
+func printSweep(cmd *cobra.Command, format string, r *bench.Report) (err error) {
+	switch format {
+	case "text":
+		return printText(cmd, func(t *report.Terminal) { t.Sweep(r) })
+	case "json":
+		var data []byte
+		if data, err = r.JSON(); err == nil {
+			_, err = cmd.OutOrStdout().Write(data)
+		}
+	default:
+		// Stdout is PREFIX.csv and nothing else.
+		report.NewTerminal(cmd.ErrOrStderr()).SweepProfile(r)
+		_, err = io.WriteString(cmd.OutOrStdout(), r.CSV())
+	}
+	return err
+}
+
+// showSweep writes a line for each finished row, and between them a bar.
+func showSweep(cmd *cobra.Command, bar *progress, p bench.Progress) {
+	if p.Notice != "" {
+		bar.clear()
+		cmd.PrintErrln("tracepact:", text.Terminal(p.Notice))
+	}
+	if row := p.Row; row != nil {
+		bar.clear()
+		outcome := row.Error
+		if row.Status == bench.OK {
+			outcome = "median " + text.Duration(*row.MedianMS*1e6)
+		}
+		cmd.PrintErrln(text.Terminal(fmt.Sprintf("[%d/%d runs] %s: %s, %s", p.Done, p.Total, p.Name, row.Status, outcome)))
+		for _, warning := range row.Warnings {
+			warn(cmd, "%s: %s", p.Name, warning)
+		}
+	}
+	bar.update(int64(p.Done), int64(p.Total))
+}
