@@ -1,7 +1,7 @@
 VERSION := $(shell git describe --tags --always --dirty 2>/dev/null)
 LDFLAGS := -X github.com/tracepact/tracepact/internal/version.stamp=$(VERSION)
 
-.PHONY: build demo test lint fixtures
+.PHONY: build demo test lint fixtures dist soak
 
 build:
 	@echo "building build/tracepact (the first build compiles SQLite, in a minute or two)"
@@ -19,6 +19,14 @@ test:
 lint:
 	go vet ./...
 	"$$(scripts/get-tools golangci-lint)" run ./...
+
+dist: build
+	@scripts/dist dist
+
+# Kills, full disks, damaged inputs and other versions of nsys: about half an hour.
+soak:
+	go test -tags soak -timeout 2h -parallel 4 -v ./internal/soak
+	go test -race -timeout 1h -parallel 4 ./...
 
 fixtures: build
 	scripts/make-fixtures
