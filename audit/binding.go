@@ -71,7 +71,7 @@ func (a *auditor) checkClaims(e *evidence, program string) {
 		run.command()
 		run.version()
 		run.gpus()
-		run.circumstances()
+		run.host()
 		origin.revisions()
 	}
 	correlation, provenance := run.check(e), origin.check(e)
@@ -99,18 +99,24 @@ func checkOrphans(e *evidence) Check {
 	case e.ops == 0:
 		return passed("the trace has no GPU operation")
 	case e.orphans == 0:
-		return passed("each of %s has its launching call", text.Count(e.ops, "GPU operation"))
+		return passed("every GPU operation has its launching call (%s)", text.Number(e.ops))
 	}
 	return passed("of %s, %s have their launching call", text.Count(e.ops, "GPU operation"), text.Number(e.ops-e.orphans)).
 		warn("%s, whose launching call the trace lacks, can count for no label", text.Count(e.orphans, "orphan"))
+}
+
+// exportsSettings reports whether the export must hold its session's UUID and
+// the variables that carry tags. nsys began to export them during 2023.
+func exportsSettings(m *manifest.Manifest, info *trace.Info) bool {
+	const first = "2024"
+	return info.SessionUUID != "" || info.ExporterVersion >= first || m.Origin == manifest.Captured && m.Tool.Version >= first
 }
 
 func (c *claims) identity() {
 	m, tags := c.m, c.info.Tags
 	c.compare("run id", m.Run.ID, tags[manifest.TagRunID])
 	c.compare("correlation id", m.Correlation.ID, tags[manifest.TagCorrelationID])
-	// An export that names its session also holds the variables that carry tags.
-	if m.Origin == manifest.Captured && tags[manifest.TagRunID] == "" && c.info.SessionUUID != "" {
+	if m.Origin == manifest.Captured && tags[manifest.TagRunID] == "" && exportsSettings(m, c.info) {
 		c.contradict("the manifest says that tracepact captured this trace, which records no run id")
 	}
 	if m.SessionUUID != "" && m.SessionUUID != c.info.SessionUUID {
@@ -188,7 +194,7 @@ func (c *claims) gpus() {
 	}
 	// An import copies its list from the trace. An old export may have none.
 	copied := c.m.Origin == manifest.Imported || c.m.Origin == manifest.Generated
-	silent := len(names) == 0 && c.info.SessionUUID == ""
+	silent := len(names) == 0 && !exportsSettings(c.m, c.info)
 	switch {
 	case len(lacking) > 0 && (copied || len(lacking) == len(claimed) && !silent):
 		c.contradict("the manifest's GPUs are not those of the trace: it has %s, and the trace has %s", text.QuoteAll(lacking), text.QuoteAll(names))
@@ -218,8 +224,8 @@ func (c *claims) sameGPU(d manifest.Device, r trace.Device) bool {
 	return sameName && agree(strings.TrimPrefix(d.UUID, "GPU-"), strings.TrimPrefix(r.UUID, "GPU-")) && agree(d.ComputeCapability, r.ComputeCapability)
 }
 
-// circumstances can only contradict: the binding does not rest on them.
-func (c *claims) circumstances() {
+// host can only contradict: the binding does not rest on it.
+func (c *claims) host() {
 	claimed, _, _ := strings.Cut(c.m.Hardware.Host, ".")
 	recorded, _, _ := strings.Cut(c.info.Host, ".")
 	// candle-graph may name the machine that wrote the manifest.
@@ -230,7 +236,10 @@ func (c *claims) circumstances() {
 
 func (c *claims) revisions() {
 	tags := c.info.Tags
-	c.compare("program's SHA-256", c.m.Program.SHA256, tags[manifest.TagProgram])
+	ours := c.m.Schema != manifest.CandleSchema // which has no keys for hashes
+	if ours {
+		c.compare("program's SHA-256", c.m.Program.SHA256, tags[manifest.TagProgram])
+	}
 	if tags[manifest.TagRevisions] == "" {
 		c.unconfirmed = append(c.unconfirmed, "source revisions")
 		return
@@ -249,6 +258,8 @@ func (c *claims) revisions() {
 	}
 	confirmed := c.confirmed
 	compare("revision", manifest.TagRevisions, c.m.SourceRevisions)
-	compare("difference", manifest.TagDiffs, c.m.SourceDiffs)
+	if ours {
+		compare("difference", manifest.TagDiffs, c.m.SourceDiffs)
+	}
 	c.confirmed = confirmed
 }

@@ -46,10 +46,10 @@ func (a *auditor) checkCandle(ctx context.Context, fresh *freshExport, program s
 }
 
 func (a *auditor) labelsInCSV(p candle.Projection) Check {
-	c := passed("the %s CSV shows each of %s once", candle.Report, text.Count(len(a.m.GPUExpectedLabels), "GPU label"))
+	c := passed("the %s CSV has each GPU label once (%d)", candle.Report, len(a.m.GPUExpectedLabels))
 	if cpu := a.m.CPUOnlyLabels; len(cpu) > 0 {
 		c.Reason += ", and no CPU-only label"
-		c = c.warn("that %s occurs once was not checked: only the trace shows it", text.QuoteAll(cpu))
+		c = c.warn("only the trace shows whether a CPU-only label occurs once, so that was not checked for %s", text.QuoteAll(cpu))
 	}
 	return c.unless(sentences(p.Faults(a.m)))
 }
@@ -72,7 +72,7 @@ func (a *auditor) labelsInTrace(ctx context.Context, t *trace.Trace) Check {
 	for _, f := range ledger.Findings {
 		faults = append(faults, f.Message)
 	}
-	return passed("the trace has each of %s once, on the GPU or CPU as listed", text.Count(len(ledger.Labels), "label")).unless(faults)
+	return passed("the trace has each label once, on the GPU or CPU as listed (%d)", len(ledger.Labels)).unless(faults)
 }
 
 func (a *auditor) checkReports(ctx context.Context, p candle.Projection, x *trace.Index) Check {

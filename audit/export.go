@@ -105,8 +105,8 @@ func (a *auditor) checkSession(e *evidence) Check {
 		return notChecked("%v", e.err)
 	case recorded == "" && e.info.SessionUUID == "":
 		return notChecked("the nsys that recorded this trace wrote no session UUID")
-	case e.info.SessionUUID == "":
-		return notChecked("the export names no session, as with nsys before 2023.4")
+	case !exportsSettings(a.m, &e.info):
+		return notChecked("the export names no session, as with nsys 2023.2 and earlier")
 	case recorded != e.info.SessionUUID:
 		return failed("the export is of another run: its session is %s, and that of %s is %s", text.Quote(e.info.SessionUUID), bundle.ReportFile, text.Quote(recorded))
 	}
@@ -126,22 +126,24 @@ func (a *auditor) checkExport(ctx context.Context, fresh *freshExport, e *eviden
 	}
 	const ours, theirs = "the export", "a fresh export of " + bundle.ReportFile
 	faults := e.events.Differences(eventsum.Of(e.seed, t), ours, theirs)
-	// These decide verdicts and the binding, so editing them is forgery too. An
-	// export by another version of nsys may hold fewer of them.
+	c := passed("%s has the same %s", theirs, text.Count(e.events.Events(), "event"))
+	// These decide verdicts and the binding, so editing them is forgery too.
 	was, is := &e.info, &t.Info
-	alike := was.ExporterVersion == is.ExporterVersion || was.SessionUUID != "" || is.Tags != nil
+	same := map[string]bool{"duration": was.Duration == is.Duration || was.Duration == 0 && !exportsSettings(a.m, was)}
+	if exportsSettings(a.m, was) {
+		same["session"], same["recorded ids"] = was.SessionUUID == is.SessionUUID, maps.Equal(was.Tags, is.Tags)
+		same["command"] = slices.Equal(was.Command, is.Command)
+	}
+	if was.ExporterVersion == is.ExporterVersion {
+		same["host"], same["start time"] = was.Host == is.Host, was.StartedAt.Equal(is.StartedAt)
+		same["GPUs"] = slices.Equal(was.Devices, is.Devices) && was.DriverVersion == is.DriverVersion
+		same["tracing settings"] = was.CUDA == is.CUDA && was.NVTX == is.NVTX
+	} else {
+		c = c.warn("another version of nsys made the export (%s), so its GPUs, host and tracing settings were not compared", text.Quote(was.ExporterVersion))
+	}
 	var differing []string
-	for what, same := range map[string]bool{
-		"session":          was.SessionUUID == is.SessionUUID,
-		"recorded ids":     maps.Equal(was.Tags, is.Tags),
-		"command":          slices.Equal(was.Command, is.Command),
-		"duration":         was.Duration == is.Duration,
-		"host":             was.Host == is.Host,
-		"start time":       was.StartedAt.Equal(is.StartedAt),
-		"GPUs":             slices.Equal(was.Devices, is.Devices) && was.DriverVersion == is.DriverVersion,
-		"tracing settings": was.CUDA == is.CUDA && was.NVTX == is.NVTX,
-	} {
-		if !same && alike {
+	for what, ok := range same {
+		if !ok {
 			differing = append(differing, what)
 		}
 	}
@@ -149,5 +151,5 @@ func (a *auditor) checkExport(ctx context.Context, fresh *freshExport, e *eviden
 		slices.Sort(differing)
 		faults = append(faults, fmt.Sprintf("%s and %s differ in their %s", ours, theirs, strings.Join(differing, ", ")))
 	}
-	return passed("%s has the same %s", theirs, text.Count(e.events.Events(), "event")).unless(faults)
+	return c.unless(faults)
 }
