@@ -1,0 +1,68 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"strconv"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/tracepact/tracepact/internal/slurm"
+	"github.com/tracepact/tracepact/internal/text"
+	"github.com/tracepact/tracepact/placement"
+)
+
+func init() { verbs = append(verbs, newSlurmTask) }
+
+// placementFlags adds the flags that say where trials run. The function that it
+// returns reads them, once they are parsed.
+func placementFlags(cmd *cobra.Command) func() (placement.Options, error) {
+	var s placement.Slurm
+	executor := &choice{"local", []string{"local", "slurm"}}
+	cmd.Flags().Var(executor, "executor", "where trials run: local, or slurm for job arrays")
+	devices := cmd.Flags().StringSlice("devices", nil, "run one trial at a time on each of these local `GPUs`, such as 0,1")
+	f := pflag.NewFlagSet("slurm", pflag.ContinueOnError)
+	f.StringVar(&s.Partition, "partition", "", "Slurm: the partition's `name`")
+	f.StringVar(&s.Account, "account", "", "Slurm: the `name` of the account to charge")
+	f.StringVar(&s.GPUs, "gpus", "", "Slurm: each task's GPUs, as `[TYPE:]N`")
+	f.StringVar(&s.GRES, "gres", "", "Slurm: each task's `resources`, such as gpu:a100:1")
+	f.StringVar(&s.Constraint, "constraint", "", "Slurm: the `features` that nodes must have")
+	f.StringArrayVar(&s.Args, "sbatch", nil, "Slurm: any other `option` of sbatch, as in --sbatch=--time=10; repeatable")
+	f.IntVar(&s.MaxTasks, "max-tasks", placement.DefaultMaxTasks, "Slurm: keep at most `N` tasks in the queue")
+	f.IntVar(&s.Retries, "retries", 2, "Slurm: submit a lost or pre-empted task again at most `N` times")
+	cmd.Flags().AddFlagSet(f)
+	return func() (p placement.Options, err error) {
+		if p.Devices = *devices; cmd.Flags().Changed("devices") && len(p.Devices) == 0 {
+			return p, usageError(cmd, fmt.Errorf("--devices is empty"))
+		}
+		if executor.value == "slurm" {
+			s.Notify = func(message string) { cmd.PrintErrln("tracepact:", text.Terminal(message)) }
+			s.Program, err = os.Executable()
+			p.Slurm = &s
+			return p, err
+		}
+		f.VisitAll(func(flag *pflag.Flag) {
+			if flag.Changed {
+				err = usageError(cmd, fmt.Errorf("--%s goes with --executor slurm", flag.Name))
+			}
+		})
+		return p, err
+	}
+}
+
+func newSlurmTask() *cobra.Command {
+	return &cobra.Command{
+		Use:    slurm.TaskVerb + " FOLDER INDEX",
+		Short:  "Carry out one task that --executor slurm submitted",
+		Hidden: true,
+		Args:   operands("FOLDER", "INDEX"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			index, err := strconv.Atoi(args[1])
+			if err != nil {
+				return usageError(cmd, err)
+			}
+			return slurm.Work(cmd.Context(), args[0], index)
+		},
+	}
+}

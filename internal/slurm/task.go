@@ -1,0 +1,67 @@
+package slurm
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/tracepact/tracepact/internal/safefile"
+	"github.com/tracepact/tracepact/internal/trial"
+	"github.com/tracepact/tracepact/schemas"
+)
+
+// An order is N.task.json in an array's folder: the trials of task N, in order.
+type order struct {
+	Schema   string          `json:"schema"`
+	Nsys     string          `json:"nsys,omitempty"`
+	Requests []trial.Request `json:"requests"`
+}
+
+// A reply is N.K.result.json: how task N's trial K went.
+type reply struct {
+	Schema string       `json:"schema"`
+	Result trial.Result `json:"result"`
+}
+
+func orderName(index int) string    { return fmt.Sprintf("%d.task.json", index) }
+func replyName(index, k int) string { return fmt.Sprintf("%d.%d.result.json", index, k) }
+
+func write(path, schema string, v any) error {
+	data, err := schemas.Marshal(schema, v)
+	if err != nil {
+		return err
+	}
+	return safefile.WriteBytes(path, 0o666, true, data)
+}
+
+// Work carries out one task of the array whose folder is dir, on this node.
+func Work(ctx context.Context, dir string, index int) error {
+	var o order
+	if err := schemas.Load("slurm-task", filepath.Join(dir, orderName(index)), &o); err != nil {
+		return fmt.Errorf("%w; put the output on a file system that all nodes share", err)
+	}
+	for k, r := range o.Requests {
+		result, err := trial.Local{Nsys: o.Nsys}.Trial(ctx, r)
+		if err != nil {
+			return err
+		}
+		if result.Status == trial.Error {
+			// Slurm signals a job's processes one by one. If the program was
+			// only the first, the candidate is not at fault.
+			select {
+			case <-ctx.Done():
+				return ctx.Err()
+			case <-time.After(500 * time.Millisecond):
+			}
+		}
+		if node := os.Getenv("SLURMD_NODENAME"); node != "" {
+			result.Host = node
+		}
+		if err := write(filepath.Join(dir, replyName(index, k)), "slurm-result", reply{"tracepact/slurm-result/1", result}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
