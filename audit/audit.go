@@ -61,6 +61,7 @@ type auditor struct {
 // Run audits the bundle in a folder, and changes nothing in it. A bundle that is
 // forged or damaged gives a receipt; an error means that there was no audit. Any
 // number may run at once. Each holds one trace in memory, and a receipt none.
+// For the folder of a job, each check ends as it does on the worst rank.
 func Run(ctx context.Context, dir string, opts Options) (*Receipt, error) {
 	for _, name := range opts.Require {
 		if !slices.Contains(CheckNames(), name) {
@@ -73,6 +74,9 @@ func Run(ctx context.Context, dir string, opts Options) (*Receipt, error) {
 			return nil, fmt.Errorf("%s is not a bundle; name a folder that capture or import wrote", dir)
 		}
 		path, dir = dir, filepath.Dir(dir)
+	}
+	if bundle.IsJob(dir) {
+		return runJob(ctx, dir, opts)
 	}
 	doc, err := manifest.Read(path)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -90,7 +94,7 @@ func Run(ctx context.Context, dir string, opts Options) (*Receipt, error) {
 	if a.m != nil {
 		err = a.run(ctx)
 	} else {
-		for _, name := range CheckNames()[1:] {
+		for _, name := range CheckNames()[slices.Index(CheckNames(), "manifest")+1:] {
 			a.add(name, notChecked("the manifest cannot be read"))
 		}
 	}

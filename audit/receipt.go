@@ -20,7 +20,8 @@ type Receipt struct {
 	// OK says that no check failed. Some may not have been made: see Summary.
 	OK     bool   `json:"ok"`
 	Bundle string `json:"bundle"`
-	// ManifestSHA256 ties the receipt to the manifest, and so to every file.
+	// ManifestSHA256 ties the receipt to the manifest, and so to every file. It
+	// is empty for a job that has not been collected.
 	ManifestSHA256 string    `json:"manifest_sha256"`
 	Auditor        string    `json:"auditor"` // tracepact and its version
 	AuditedAt      time.Time `json:"audited_at"`
@@ -77,6 +78,8 @@ type Check struct {
 	Details []string `json:"details,omitempty"`
 	// Warnings are what a reader should know. They fail nothing.
 	Warnings []string `json:"warnings,omitempty"`
+	// Ranks lists, in a job, those on which the check ended so, such as "0-3,8".
+	Ranks string `json:"ranks,omitempty"`
 	// Required marks a check that failed only because it could not be made.
 	Required bool `json:"required,omitempty"`
 }
@@ -85,7 +88,7 @@ type Check struct {
 // that has no meaning for a kind of bundle is not in its receipt.
 func CheckNames() []string {
 	return []string{
-		"manifest", "status", "hashes", "unlisted", "links", "contract", "labels", "ledger", "timings", "reports", "verdict",
+		"job", "ranks", "manifest", "status", "hashes", "unlisted", "links", "contract", "labels", "ledger", "timings", "reports", "verdict",
 		"session", "export", "correlation", "orphans", "provenance", "sources", "secrets", "redaction", "signature",
 	}
 }

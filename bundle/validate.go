@@ -24,6 +24,7 @@ const (
 	KindFixture  Kind = "fixture"
 	KindRedacted Kind = "redacted"
 	KindCandle   Kind = "candle-graph"
+	KindJob      Kind = "job"
 	KindUnknown  Kind = "unknown"
 )
 
@@ -68,6 +69,7 @@ type Fault struct {
 
 // Find returns the manifests that paths name: a file itself, and those anywhere
 // under a folder. A folder with none is an error, since it would pass unseen.
+// Each job gives the path of its [JobFile] too, even if that is yet to be written.
 func Find(paths ...string) (manifests []string, err error) {
 	seen := map[string]bool{}
 	for _, root := range paths {
@@ -89,7 +91,9 @@ func search(root string) (found []string, err error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w; name a manifest, or a folder that holds some", root, errors.Unwrap(err))
 	}
-	if !info.IsDir() {
+	if !info.IsDir() && filepath.Base(root) == JobFile {
+		root = filepath.Dir(root)
+	} else if !info.IsDir() {
 		return []string{filepath.Clean(root)}, nil
 	}
 	err = fs.WalkDir(os.DirFS(root), ".", func(name string, entry fs.DirEntry, err error) error {
@@ -98,6 +102,9 @@ func search(root string) (found []string, err error) {
 		}
 		if draft, _ := filepath.Match(".*.partial-*", entry.Name()); name != "." && entry.IsDir() && (draft || entry.Name() == ".git") {
 			return fs.SkipDir
+		}
+		if dir := filepath.Join(root, name); entry.IsDir() && IsJob(dir) {
+			found = append(found, filepath.Join(dir, JobFile))
 		}
 		if entry.Name() == manifest.FileName {
 			found = append(found, filepath.Join(root, name))

@@ -13,5 +13,5 @@ func checkJob(cmd *cobra.Command, dir string, c *contract.Contract, format strin
 	if err != nil {
 		return err
 	}
-	return printJob(cmd, m, format, "")
+	return printJob(cmd, dir, m, format, "")
 }

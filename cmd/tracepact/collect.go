@@ -27,7 +27,7 @@ whole run, names each label's straggler, and writes JOB/job-manifest.json.`,
 	var opts job.Options
 	cmd.Flags().StringVar(&opts.CorrelationID, "correlation-id", "", "the `id` of the run that the folder should hold")
 	force := cmd.Flags().Bool("force", false, "replace a job manifest that says otherwise")
-	format := formatFlag(cmd, "text", "json")
+	format := ciFormatFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return collect(cmd, args[0], opts, *force, *format)
 	}
@@ -51,21 +51,18 @@ func collect(cmd *cobra.Command, dir string, opts job.Options, force bool, forma
 	switch unwritten := m.Write(dir, force); {
 	case errors.Is(unwritten, fs.ErrExist) && !m.OK:
 		warn(cmd, "%v", unwritten)
-		return printJob(cmd, m, format, "")
+		return printJob(cmd, dir, m, format, "")
 	case unwritten != nil:
 		return unwritten
 	}
-	return printJob(cmd, m, format, filepath.Join(dir, bundle.JobFile))
+	return printJob(cmd, dir, m, format, filepath.Join(dir, bundle.JobFile))
 }
 
-func printJob(cmd *cobra.Command, m *job.Manifest, format, written string) error {
-	if format == "json" {
-		return conclude(printJSON(cmd, "job", m), m.OK)
-	}
-	return conclude(printText(cmd, func(t *report.Terminal) {
+func printJob(cmd *cobra.Command, dir string, m *job.Manifest, format, written string) error {
+	return printVerdicts(cmd, format, "job", m, func(t *report.Terminal) {
 		if t.Job(m); written != "" {
 			t.Blank()
 			t.Say(report.Plain, "job:", written+" (run "+m.Correlation.ID+")")
 		}
-	}), m.OK)
+	}, report.JobVerdicts(cmd.Name(), dir, m))
 }

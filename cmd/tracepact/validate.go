@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
 	"runtime"
 	"strings"
 
@@ -10,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tracepact/tracepact/bundle"
+	"github.com/tracepact/tracepact/internal/job"
 	"github.com/tracepact/tracepact/internal/report"
 )
 
@@ -42,13 +44,22 @@ It needs no GPU and no nsys, and reads no trace; audit does that.`,
 		if *update && len(paths) > 1 {
 			return fmt.Errorf("--update takes one bundle, and %d were found; name the one to accept", len(paths))
 		}
+		againstJob := bundle.IsJob(*against)
 		validations := make([]*bundle.Validation, len(paths))
 		g, ctx := errgroup.WithContext(cmd.Context())
 		g.SetLimit(runtime.GOMAXPROCS(0))
 		for i, path := range paths {
 			g.Go(func() (err error) {
+				if filepath.Base(path) == bundle.JobFile {
+					validations[i], err = job.Validate(ctx, path)
+					return err
+				}
 				if validations[i], err = bundle.Validate(ctx, path); err == nil && *against != "" {
-					err = validations[i].Compare(ctx, *against, *update)
+					fixture := *against
+					if againstJob {
+						fixture = filepath.Join(fixture, filepath.Base(filepath.Dir(path)))
+					}
+					err = validations[i].Compare(ctx, fixture, *update)
 				}
 				return err
 			})

@@ -1,11 +1,14 @@
 package compare
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 
+	"github.com/tracepact/tracepact/bundle"
+	"github.com/tracepact/tracepact/internal/job"
 	"github.com/tracepact/tracepact/manifest"
 )
 
@@ -15,7 +18,10 @@ type run []string
 
 // asRun returns the one run that a folder is, or nil. This alone decides what
 // counts as independent.
-func asRun(dir string) (run, error) {
+func asRun(ctx context.Context, dir string) (run, error) {
+	if bundle.IsJob(dir) {
+		return job.Whole(ctx, dir)
+	}
 	if _, err := os.Stat(filepath.Join(dir, manifest.FileName)); err == nil {
 		return run{dir}, nil
 	}
@@ -23,8 +29,8 @@ func asRun(dir string) (run, error) {
 }
 
 // runsIn returns the runs of a folder that is a run, or a set of them.
-func runsIn(dir string) ([]run, error) {
-	if r, err := asRun(dir); r != nil || err != nil {
+func runsIn(ctx context.Context, dir string) ([]run, error) {
+	if r, err := asRun(ctx, dir); r != nil || err != nil {
 		return []run{r}, err
 	}
 	entries, err := os.ReadDir(dir)
@@ -37,7 +43,7 @@ func runsIn(dir string) ([]run, error) {
 		if info, err := os.Stat(path); err == nil && !info.IsDir() || strings.HasPrefix(entry.Name(), ".") || entry.Name() == "__MACOSX" {
 			continue
 		}
-		r, err := asRun(path)
+		r, err := asRun(ctx, path)
 		if err != nil {
 			return nil, err
 		}

@@ -84,7 +84,7 @@ func readSide(ctx context.Context, path, clock string) (*side, error) {
 }
 
 func (s *side) readSet(ctx context.Context, clock string) error {
-	runs, err := runsIn(s.Path)
+	runs, err := runsIn(ctx, s.Path)
 	s.kind, s.Runs = bundles, len(runs)
 	for i := 0; err == nil && i < len(runs); i++ {
 		_, err = s.readRun(ctx, runs[i], "", func(l contract.LabelResult) *series {

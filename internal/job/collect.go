@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -42,7 +43,7 @@ func Collect(ctx context.Context, dir string, opts Options) (*Manifest, error) {
 		return nil, err
 	}
 	members := make([]*member, len(names))
-	err = each(ctx, len(names), opts.Progress, func(i int) error {
+	err = Each(ctx, len(names), opts.Progress, func(i int) error {
 		members[i] = readMember(ctx, dir, names[i], opts.Contract)
 		return nil
 	})
@@ -74,6 +75,8 @@ func Collect(ctx context.Context, dir string, opts Options) (*Manifest, error) {
 	return new(c.Manifest), nil
 }
 
+var errNoRanks = errors.New("holds no rank's bundle")
+
 // list returns the folders that are bundles or named as ranks, and the ranks
 // that left an unfinished one.
 func list(dir string) (names []string, drafts rankset.Set, err error) {
@@ -100,13 +103,13 @@ func list(dir string) (names []string, drafts rankset.Set, err error) {
 	if drafts = rankset.Of(unfinished...); len(names) == 0 && len(drafts) > 0 {
 		return nil, nil, fmt.Errorf("%s: no rank has finished (%s began); wait for the job, or see why it was killed", dir, drafts.Words())
 	} else if len(names) == 0 {
-		return nil, nil, fmt.Errorf("%s holds no rank's bundle; name the folder that the job's ranks were given as -o, on a file system that all nodes share", dir)
+		return nil, nil, fmt.Errorf("%s %w; name the folder that the job's ranks were given as -o, on a file system that all nodes share", dir, errNoRanks)
 	}
 	return names, drafts, nil
 }
 
-// each calls do for 0 to n-1, on one worker for each CPU.
-func each(ctx context.Context, n int, progress func(done, total int64), do func(i int) error) error {
+// Each calls do for 0 to n-1, on one worker for each CPU.
+func Each(ctx context.Context, n int, progress func(done, total int64), do func(i int) error) error {
 	g, inner := errgroup.WithContext(ctx)
 	g.SetLimit(runtime.GOMAXPROCS(0))
 	var mu sync.Mutex

@@ -148,28 +148,40 @@ func Load(path string) (*Manifest, error) {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		path = filepath.Join(dir, bundle.JobFile)
 	}
-	data, err := text.ReadFile(path, maxBytes)
-	if errors.Is(err, fs.ErrNotExist) {
+	m, faults, err := read(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
 		return nil, fmt.Errorf("%s has not been collected: %w; run `tracepact collect` on it", dir, err)
+	case len(faults) > 0:
+		return nil, fmt.Errorf("%s is not a valid job manifest (%w); restore it, or run `tracepact collect --force`", path, faults[0])
 	}
-	if err == nil {
-		data, err = text.Decode(data)
+	return m, err
+}
+
+// read returns a manifest, or all its faults, or why the file cannot be read.
+func read(path string) (*Manifest, []schemas.Fault, error) {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return nil, nil, fmt.Errorf("%s is not a regular file; remove it", path)
 	}
+	data, err := text.ReadFile(path, maxBytes)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	var m Manifest
-	faults, err := schemas.Validate("job", data)
-	if err == nil && len(faults) > 0 {
-		err = faults[0]
+	var faults []schemas.Fault
+	if data, err = text.Decode(data); err == nil {
+		faults, err = schemas.Validate("job", data)
 	}
-	if err == nil {
+	if err == nil && len(faults) == 0 {
 		err = json.Unmarshal(data, &m)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s is not a valid job manifest (%w); restore it, or run `tracepact collect --force`", path, err)
+		faults = []schemas.Fault{{Message: "this is not a job manifest in JSON: " + err.Error()}}
 	}
-	return &m, nil
+	if len(faults) > 0 {
+		return nil, faults, nil
+	}
+	return &m, nil, nil
 }
 
 // Write writes m into its job's folder. One that says the same is left as it

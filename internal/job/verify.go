@@ -1,11 +1,17 @@
 package job
 
 import (
+	"context"
+	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"reflect"
 	"slices"
 
+	"github.com/tracepact/tracepact/bundle"
 	"github.com/tracepact/tracepact/internal/text"
+	"github.com/tracepact/tracepact/manifest"
 	"github.com/tracepact/tracepact/schemas"
 )
 
@@ -57,4 +63,74 @@ func (m *Manifest) differences(stored *Manifest) (faults []schemas.Fault) {
 		}
 	}
 	return faults
+}
+
+// A Verification is a job's folder, judged anew and held against its manifest.
+type Verification struct {
+	// Manifest is what the ranks give now.
+	*Manifest
+	// Collected says that the folder has a manifest, and Faults where that is wrong.
+	Collected bool
+	Faults    []schemas.Fault
+}
+
+// Verify collects the job in dir again, and writes nothing.
+func Verify(ctx context.Context, dir string, opts Options) (*Verification, error) {
+	path := filepath.Join(dir, bundle.JobFile)
+	_, err := os.Lstat(path)
+	v := &Verification{Collected: err == nil}
+	if v.Manifest, err = Collect(ctx, dir, opts); v.Collected && errors.Is(err, errNoRanks) {
+		v.Manifest, err = &Manifest{Status: manifest.Incomplete, Findings: []Finding{{Code: MissingRank, Message: "all ranks are missing"}}}, nil
+	}
+	if err != nil || !v.Collected {
+		return v, err
+	}
+	stored, faults, err := read(path)
+	if v.Faults = faults; stored != nil {
+		v.Faults = v.differences(stored)
+	}
+	return v, err
+}
+
+// Whole returns the folders of a job's ranks, or why they are not one whole run that passed.
+func Whole(ctx context.Context, dir string) (ranks []string, err error) {
+	v, err := Verify(ctx, dir, Options{})
+	switch {
+	case err != nil:
+		return nil, err
+	case !v.OK:
+		return nil, fmt.Errorf("%s did not pass, so its timings prove nothing: %s", dir, v.Findings[0].Message)
+	case len(v.Faults) > 0:
+		return nil, fmt.Errorf("%s has changed since it was collected: %w; restore it, or collect it again", dir, v.Faults[0])
+	}
+	for _, r := range v.Ranks {
+		ranks = append(ranks, filepath.Join(dir, r.Path))
+	}
+	return ranks, nil
+}
+
+// Validate is [bundle.Validate] for the job manifest at path, which need not
+// have been written. The ranks' own files are for that function to check.
+func Validate(ctx context.Context, path string) (*bundle.Validation, error) {
+	v, err := Verify(ctx, filepath.Dir(path), Options{})
+	if err != nil {
+		return nil, err
+	}
+	out := &bundle.Validation{Path: path, Kind: bundle.KindJob, Status: v.Status, Faults: []bundle.Fault{}, Notes: []string{}}
+	for _, f := range v.Findings {
+		v.Faults = append(v.Faults, schemas.Fault{Pointer: "/status", Message: fmt.Sprintf("[%s] %s", f.Code, f.Message)})
+	}
+	for _, f := range v.Faults {
+		out.Faults = append(out.Faults, bundle.Fault{Fault: f})
+	}
+	if !v.Collected {
+		out.Notes = append(out.Notes, "this file is not there, so the ranks were judged as they are now; `tracepact collect` writes it")
+	}
+	for _, w := range v.Warnings {
+		if w.Code == RunUnproven || w.Code == SizeUnproven || w.Code == RuleUntraced {
+			out.Notes = append(out.Notes, w.Message)
+		}
+	}
+	out.OK = len(out.Faults) == 0
+	return out, nil
 }

@@ -1,12 +1,14 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/tracepact/tracepact/audit"
+	"github.com/tracepact/tracepact/bundle"
 	"github.com/tracepact/tracepact/internal/text"
 	"github.com/tracepact/tracepact/manifest"
 )
@@ -58,7 +60,7 @@ func (t *Terminal) Audit(r *audit.Receipt) {
 		}
 	}
 	t.Blank()
-	t.Say(Plain, "bundle:", fmt.Sprintf("%s (%s, run %s)", r.Bundle, r.Kind, text.Quote(r.RunID)))
+	t.Say(Plain, "bundle:", fmt.Sprintf("%s (%s, run %s)", r.Bundle, r.Kind, text.Quote(cmp.Or(r.RunID, r.CorrelationID))))
 }
 
 // AuditVerdicts returns a receipt for CI, with a case for each check.
@@ -68,6 +70,9 @@ func AuditVerdicts(r *audit.Receipt) *Verdicts {
 		Header: []string{"check", "result", "reason"},
 	}
 	suite, file := Suite{Name: r.Bundle}, filepath.Join(r.Bundle, manifest.FileName)
+	if r.Kind == bundle.KindJob {
+		file = filepath.Join(r.Bundle, bundle.JobFile)
+	}
 	states := map[audit.Status]CaseState{audit.Passed: CasePassed, audit.Failed: CaseFailed, audit.NotChecked: CaseSkipped}
 	for _, c := range r.Checks {
 		annotate := func(level, title, message string) {

@@ -51,7 +51,29 @@ func (t *Terminal) Job(m *job.Manifest) {
 		tone = Good
 	}
 	t.Say(tone, strings.ToUpper(string(m.Status)), JobSummary(m))
-	var rows [][]string
+	if rows := jobRows(m); len(rows) > 0 {
+		t.Blank()
+		t.Table(jobHeader, slices.Values(rows))
+	}
+	if len(m.Findings)+len(m.Warnings) > 0 || m.Generated {
+		t.Blank()
+	}
+	for _, f := range m.Findings {
+		t.Say(Bad, "finding ["+string(f.Code)+"]", f.Message)
+	}
+	for _, f := range m.Warnings {
+		t.Say(Caution, "warning ["+string(f.Code)+"]", f.Message)
+	}
+	if m.Generated {
+		t.Say(Caution, "note:", generatedJobNote)
+	}
+}
+
+const generatedJobNote = "these traces were generated, not captured; their times measure nothing"
+
+var jobHeader = []string{"label", "ranks", "count", "clock", "median", "straggler", "its mean", "over others", "result"}
+
+func jobRows(m *job.Manifest) (rows [][]string) {
 	for _, l := range m.Labels {
 		count, median, straggler, slowest, ratio, verdict := text.Number(l.MinCount), "", "", "", "", "ok"
 		if l.MinCount != l.MaxCount {
@@ -76,20 +98,5 @@ func (t *Terminal) Job(m *job.Manifest) {
 		}
 		rows = append(rows, []string{l.Name, text.Clip(l.Ranks, 24), count, l.Clock, median, straggler, slowest, ratio, verdict})
 	}
-	if len(rows) > 0 {
-		t.Blank()
-		t.Table([]string{"label", "ranks", "count", "clock", "median", "straggler", "its mean", "over others", "result"}, slices.Values(rows))
-	}
-	if len(m.Findings)+len(m.Warnings) > 0 || m.Generated {
-		t.Blank()
-	}
-	for _, f := range m.Findings {
-		t.Say(Bad, "finding ["+string(f.Code)+"]", f.Message)
-	}
-	for _, f := range m.Warnings {
-		t.Say(Caution, "warning ["+string(f.Code)+"]", f.Message)
-	}
-	if m.Generated {
-		t.Say(Caution, "note:", "these traces were generated, not captured; their times measure nothing")
-	}
+	return rows
 }

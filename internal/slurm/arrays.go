@@ -135,6 +135,9 @@ func (r *run) submit(ctx context.Context) error {
 		for _, l := range r.waiting {
 			if len(lanes) < min(room, max(r.cluster.maxArray, 1)) && !slices.ContainsFunc(l.places, func(i int) bool { return busy[claim(r.Requests[i])] }) {
 				lanes = append(lanes, l)
+				for _, i := range l.places {
+					busy[claim(r.Requests[i])] = true
+				}
 			} else {
 				rest = append(rest, l)
 			}
