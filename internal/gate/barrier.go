@@ -1,0 +1,252 @@
+package gate
+
+import (
+	"fmt"
+	"slices"
+)
+
+// A block has barriers 0 to 15. The two halves of the cluster's follow them.
+const barriers = 16
+
+// A parting says how threads that should be together are not.
+type parting struct {
+	proven, byExit bool
+	stay, away     crowd
+}
+
+// part looks for a difference between the threads of a range, if there is one.
+// It is proven if unknowns that reach as far as r can force it. Threads that
+// have exited count only if strict.
+func (m *machine) part(from, to int, r reach, strict bool) *parting {
+	if len(m.here) == 1 && to <= m.threads {
+		return nil
+	}
+	m.work += to - from
+	at := func(t int) cond {
+		if t >= m.threads {
+			return never
+		}
+		return m.here.at(t)
+	}
+	someone := from
+	for someone < to && at(someone) == never {
+		someone++
+	}
+	if someone == to {
+		return nil
+	}
+	const most = 6
+	kinds := []cond{at(someone)}
+	for t := from; t < to; t++ {
+		c := at(t)
+		if slices.Contains(kinds, c) || c == never && !strict && (t >= m.threads || m.implies(kinds[0], m.exited.at(t))) {
+			continue
+		}
+		if len(kinds) < most || c == never {
+			kinds = append(kinds, c)
+		}
+	}
+	if len(kinds) == 1 {
+		return nil
+	}
+	among := func(f func(t int) bool) crowd { return gather(to, func(t int) bool { return t >= from && f(t) }) }
+	byExit := func(world cond, threads crowd) bool {
+		return !slices.ContainsFunc(threads, func(t int) bool { return t >= m.threads || !m.implies(m.without(world, at(t)), m.exited.at(t)) })
+	}
+	m.work += 20 * (to - from)
+	for _, a := range kinds {
+		for _, b := range kinds {
+			if world := m.forced(m.without(a, b), r); world != never {
+				p := &parting{proven: true, stay: among(func(t int) bool { return m.implies(world, at(t)) })}
+				p.away = among(func(t int) bool { return m.and(world, at(t)) == never })
+				p.byExit = byExit(world, p.away)
+				return p
+			}
+		}
+	}
+	p := &parting{stay: among(func(t int) bool { return at(t) != never })}
+	p.byExit = byExit(kinds[0], among(func(int) bool { return true }))
+	return p
+}
+
+// doubt words a parting that is not proven.
+func (p *parting) doubt(what string) (rule, reason string) {
+	if p.byExit {
+		return ruleMaybeExit, fmt.Sprintf("unknown values may make some of %s return while the others wait at %s", p.stay.as("thread"), what)
+	}
+	return ruleMaybeBarrier, fmt.Sprintf("unknown values may make some threads skip %s, which %s may reach", what, p.stay.as("thread"))
+}
+
+func (m *machine) barrier(in *instr) {
+	ids, counts := m.apply(m.here, low32, m.read(in.src[0])), m.apply(m.here, low32, m.read(in.src[1]))
+	aligned, counted := in.Op == "bar" || in.Has("aligned") || m.launch.CC.Major < 7, in.size > 0
+	if in.Has("cluster") && slices.ContainsFunc(m.here, func(c cond) bool { return m.logic.marks(c)&perBlock != 0 }) {
+		defer m.report(in.site, ruleMaybeBarrier, "the blocks of a cluster may disagree on whether %s this cluster barrier", m.present(0, m.threads).do("hit"))
+	}
+	e := &event{in: in, here: m.here, exited: m.exited, keys: ids, counts: counts, whole: true}
+	p := m.part(0, m.threads, reachBlock, aligned)
+	switch {
+	case !m.checkOperands(in, ids, counts, p == nil):
+		e.whole = false
+	case counted:
+		e.whole = m.counted(e, aligned)
+	case p == nil && len(ids) == 1:
+		m.record(e)
+	case !aligned:
+		e.whole, e.parting = false, p
+		m.record(e)
+	case p == nil: // whole warps may name different barriers, but each waits for all
+		m.report(in.site, m.ifForced(ruleDivergent, ruleMaybeBarrier), "%s name different barriers, each of which waits for the whole block", m.present(0, m.threads).as("thread"))
+	case !p.proven:
+		rule, reason := p.doubt("the barrier")
+		m.report(in.site, rule, "%s", reason)
+	case p.byExit:
+		m.report(in.site, ruleExit, "%s before the barrier that %s wait%s at", p.away.do("return"), p.stay, p.stay.agree("s", ""))
+	default:
+		m.report(in.site, ruleDivergent, "%s the barrier that %s wait%s at", p.away.do("skip"), p.stay, p.stay.agree("s", ""))
+	}
+	if aligned && !counted && p != nil {
+		m.murky[ids.at(m.present(0, m.threads)[0]).k] = !p.proven
+	}
+	if in.dst != nil {
+		m.write(in, 0, m.reduce(e, p == nil && !counted))
+	}
+}
+
+func low32(a []cell) cell { return a[0].truncate(32) }
+
+// ifForced picks the fault if some thread can be made to come here.
+func (m *machine) ifForced(fault, caveat string) string {
+	if slices.ContainsFunc(m.here, func(c cond) bool { return m.forced(c, reachWarp) != never }) {
+		return fault
+	}
+	return caveat
+}
+
+// checkOperands reports an id or a count that is unknown, or wrong by itself.
+func (m *machine) checkOperands(in *instr, ids, counts vec, together bool) bool {
+	counted, capacity := in.size > 0, uint64(m.warps()*warpSize)
+	for t := range max(len(ids), len(counts)) {
+		if (len(ids) > 1 || len(counts) > 1) && m.here.at(t) == never {
+			continue
+		}
+		id, count, rule := ids.at(t), counts.at(t), ruleCount
+		var problem string
+		switch {
+		case !id.known() && len(ids) == 1 && together && !counted:
+		case !id.known() || !count.known():
+			m.murky[anyMeeting] = true
+			problem, rule = "whose id or count is not known", ruleMaybeBarrier
+		case id.k >= barriers && !in.Has("cluster"):
+			problem = fmt.Sprintf("numbered %d, and there are only 0 to 15", id.k)
+		case counted && (count.k%warpSize != 0 || count.k == 0 && in.Has("arrive")):
+			problem = fmt.Sprintf("whose count, %d, is no positive multiple of 32", count.k)
+		case counted && count.k == 0:
+			problem, rule = "whose count is 0", ruleMaybeBarrier
+		case count.k > capacity:
+			problem = fmt.Sprintf("that counts %d arrivals, and the block has only %d threads", count.k, m.threads)
+		}
+		if problem != "" {
+			m.report(in.site, m.ifForced(rule, ruleMaybeBarrier), "%s a barrier %s", m.present(0, m.threads).do("use"), problem)
+			return false
+		}
+	}
+	return true
+}
+
+func (m *machine) warps() int { return (m.threads + warpSize - 1) / warpSize }
+
+// counted checks a barrier with a count, and reports whether the threads here
+// complete it by themselves. Arrivals are counted in whole warps.
+func (m *machine) counted(e *event, aligned bool) bool {
+	type tally struct {
+		when           cond
+		count, arrived uint64
+	}
+	var tallies [barriers]tally
+	for w := range m.warps() {
+		from, to := w*warpSize, min((w+1)*warpSize, m.threads)
+		threads := m.present(from, to)
+		if threads == nil {
+			continue
+		}
+		t := threads[0]
+		id, count := e.keys.at(t).k, e.counts.at(t).k
+		p := m.part(from, to, reachWarp, false)
+		mixed := slices.ContainsFunc(threads, func(u int) bool { return e.keys.at(u).k != id || e.counts.at(u).k != count })
+		switch {
+		case p == nil && !mixed:
+		case !aligned:
+			e.whole, e.parting = false, p
+		case p == nil:
+			m.report(e.in.site, m.ifForced(ruleCount, ruleMaybeBarrier), "%s are one warp, but name different barriers or counts", threads.as("thread"))
+			return false
+		case p.proven:
+			m.report(e.in.site, ruleCount, "%s the counted barrier that %s of the same warp use%s", p.away.do("skip"), p.stay, p.stay.agree("s", ""))
+			m.murky[id] = true
+			return false
+		default:
+			rule, reason := p.doubt("the counted barrier")
+			m.report(e.in.site, rule, "%s", reason)
+			m.murky[id] = true
+			return false
+		}
+		s := &tallies[id]
+		e.whole = e.whole && (s.arrived == 0 || s.when == m.here.at(t) && s.count == count)
+		*s = tally{m.here.at(t), count, s.arrived + warpSize}
+	}
+	m.work += 4 * m.threads
+	e.whole = e.whole && !slices.ContainsFunc(tallies[:], func(s tally) bool { return s.arrived != s.count })
+	// Even a complete group may share its id with another.
+	m.log = append(m.log, e)
+	return e.whole
+}
+
+// reduce gives the result of bar.red.
+func (m *machine) reduce(e *event, everyone bool) vec {
+	if !e.whole {
+		return m.varying(perBlock | guessed)
+	}
+	votes, id := m.read(e.in.src[2]), m.unknown(perBlock)
+	var yes, no, unsure uint64
+	for _, t := range m.present(0, m.threads) {
+		vote := votes.at(t).truth()
+		yes, no, unsure = yes+bit(vote == constant(1)), no+bit(vote == constant(0)), unsure+bit(!vote.known())
+		id.sym |= vote.sym & guessed
+	}
+	m.work += 2 * m.threads
+	switch {
+	case !everyone:
+		id.sym |= guessed
+	case e.in.Has("popc") && unsure == 0:
+		return vec{constant(yes)}
+	case e.in.Has("or") && (yes > 0 || unsure == 0):
+		return vec{constant(bit(yes > 0))}
+	case e.in.Has("and") && (no > 0 || unsure == 0):
+		return vec{constant(bit(no == 0))}
+	}
+	return m.apply(m.here, func(a []cell) cell { return derive('r', id, a[0]) }, e.keys)
+}
+
+// wholeWarps checks an instruction that takes all 32 lanes, or all 128 of a warpgroup.
+func (m *machine) wholeWarps(in *instr) {
+	size, unit := warpSize, "warp"
+	if in.Op == "wgmma" || in.Op == "setmaxnreg" {
+		size, unit = 4*warpSize, "warpgroup"
+	}
+	for from := 0; from < m.threads && !m.noted[note{at: in.site, rule: "proven"}]; from += size {
+		r := reachWarp
+		if size > warpSize {
+			r = reachBlock
+		}
+		switch p := m.part(from, from+size, r, true); {
+		case p == nil:
+		case p.proven:
+			m.report(in.site, ruleWholeWarp, "%s needs all %d threads of a %s, and of %s %d only %s it",
+				in.mnemonic(), size, unit, unit, from/size, p.stay.do("execute"))
+		default:
+			m.report(in.site, ruleMaybeWarp, "%s needs all %d threads of a %s, and unknown values may split %s",
+				in.mnemonic(), size, unit, p.stay.as("thread"))
+		}
+	}
+}

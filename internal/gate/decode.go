@@ -1,0 +1,239 @@
+package gate
+
+import (
+	"math"
+	"math/bits"
+	"slices"
+	"strings"
+
+	"github.com/tracepact/tracepact/internal/ptx"
+	"github.com/tracepact/tracepact/internal/text"
+)
+
+func (l *lowerer) arg(i int) ptx.Operand {
+	if i < 0 || i >= len(l.site.Args) {
+		l.fail("%s lacks an operand", l.site.Op)
+		return ptx.Operand{}
+	}
+	return l.site.Args[i]
+}
+
+// source lowers an operand that is read as this type.
+func (l *lowerer) source(o ptx.Operand, typ string) operand {
+	switch o.Kind {
+	case ptx.Register:
+		return operand{reg: l.base + o.Index, negated: o.Negated}
+	case ptx.Name:
+		if strings.HasPrefix(o.Name, "%") {
+			return operand{reg: sink, special: o.Name, negated: o.Negated}
+		}
+		return literal(cell{symbol(hashText(o.Name), guessed, 0), o.Value})
+	case ptx.Variable:
+		address, ok := l.vars[o.Var]
+		switch {
+		case ok:
+		case o.Var.Space == "local": // of the module, so outside the frames
+			address.sym = symbol(hashText(o.Var.Name), private|guessed, 0)
+		default:
+			address.sym = symbol(hashText(o.Var.Name), 0, bits.TrailingZeros64(uint64(o.Var.Align)))
+		}
+		return literal(cell{address.sym, address.k + o.Value})
+	case ptx.Float64:
+		if typ == "f32" {
+			o.Value = uint64(math.Float32bits(float32(math.Float64frombits(o.Value))))
+		}
+	case ptx.Float32:
+		if typ == "f64" {
+			o.Value = math.Float64bits(float64(math.Float32frombits(uint32(o.Value))))
+		}
+	case ptx.Address:
+		return l.source(o.Items[0], "")
+	}
+	return literal(constant(o.Value))
+}
+
+func (l *lowerer) sources(operands []ptx.Operand, typ string) (src []operand) {
+	for _, o := range operands {
+		for _, element := range elements(o) {
+			src = append(src, l.source(element, typ))
+		}
+	}
+	return src
+}
+
+func (l *lowerer) targets(o ptx.Operand) (dst []int) {
+	for _, element := range elements(o) {
+		switch element.Kind {
+		case ptx.Register:
+			dst = append(dst, l.base+element.Index)
+		case ptx.Sink:
+			dst = append(dst, sink)
+		default:
+			l.fail("%s writes to something that is no declared register", l.site.Op)
+		}
+	}
+	if len(dst) == 0 {
+		return []int{sink}
+	}
+	return dst
+}
+
+func (l *lowerer) caveat(rule, reason string) {
+	l.emit(instr{kind: kindCaveat, rule: rule, reason: reason})
+}
+
+// unknownResults gives up on whatever registers stand first.
+func (l *lowerer) unknownResults(marked uint64) {
+	if len(l.site.Args) > 0 {
+		for _, o := range registers(l.site.Args[0]) {
+			l.emit(instr{kind: kindUnknown, dst: []int{l.base + o.Index}, marks: marked})
+		}
+	}
+}
+
+func (l *lowerer) decode() {
+	switch in := l.site; {
+	case pureOps[in.Op]:
+		l.compute()
+	case in.Op == "ld", in.Op == "ldu", in.Op == "st":
+		l.access()
+	case in.Op == "activemask":
+		l.emit(instr{kind: kindActive, dst: l.targets(l.arg(0))})
+	case in.Op == "bar" && in.Has("warp"):
+		l.emit(instr{kind: kindMasked, src: []operand{l.source(l.arg(0), "")}})
+	case in.Op == "bar", in.Op == "barrier":
+		l.barrier()
+	case maskedOps[in.Op] && in.Has("sync"):
+		l.arg(map[string]int{"elect": 1, "match": 2, "redux": 2, "vote": 2, "shfl": 4}[in.Op])
+		if dst := l.targets(l.arg(0)); l.err == nil {
+			var src []operand
+			for _, o := range in.Args[1:] {
+				src = append(src, l.source(o, ""))
+			}
+			l.emit(instr{kind: kindMasked, dst: dst, src: src})
+		}
+	case maskedOps[in.Op]:
+		l.caveat(ruleMaybeWarp, in.mnemonic()+" has no mask, so which lanes take part is not defined")
+		l.unknownResults(perBlock)
+	case alignedOps[in.Op], solitaryOps[in.Op] && in.Has("aligned"):
+		l.emit(instr{kind: kindAligned})
+		l.unknownResults(perBlock)
+	case isWait(in.Instr):
+		l.p.waits = true
+		l.caveat(ruleMaybeBarrier, "threads wait on an mbarrier, whose arrivals and bytes the gate does not count")
+		l.unknownResults(perBlock)
+	case isSolitary(in.Instr):
+		l.emit(instr{kind: kindEffect})
+		if in.Op == "alloca" || in.Op == "stacksave" {
+			l.unknownResults(marks)
+		} else if in.Op != "nanosleep" && in.Op != "stackrestore" { // these read their first operand
+			l.unknownResults(perBlock)
+		}
+	default:
+		if couldSynchronise(in.Instr) {
+			l.caveat(ruleUnknown, "the gate does not know "+text.Quote(in.mnemonic())+", which could synchronise threads")
+		}
+		if slices.ContainsFunc(in.Args, func(o ptx.Operand) bool { return o.Kind == ptx.Address }) {
+			l.emit(instr{kind: kindClobber})
+		}
+		l.unknownResults(marks)
+	}
+}
+
+// barrier lowers bar and barrier to an id, a count (0 for all) and a predicate.
+func (l *lowerer) barrier() {
+	in := instr{kind: kindBarrier, src: []operand{literal(constant(0)), literal(constant(0)), literal(constant(0))}}
+	args := l.site.Args
+	switch {
+	case l.site.Has("cluster"):
+		l.p.clusters = true
+		in.src[0] = literal(constant(barriers + bit(l.site.Has("wait"))))
+		l.emit(in)
+		return
+	case l.site.Has("red") && len(args) >= 3:
+		in.dst, in.src[2] = l.targets(args[0]), l.source(args[len(args)-1], "")
+		args = args[1 : len(args)-1]
+	case l.site.Has("red"), len(args) == 0:
+		l.fail("%s lacks an operand", l.site.mnemonic())
+	case !l.site.Has("sync", "arrive"):
+		l.caveat(ruleUnknown, "the gate does not know "+text.Quote(l.site.mnemonic())+", which could synchronise threads")
+		return
+	}
+	for i, o := range args[:min(len(args), 2)] {
+		in.src[i] = l.source(o, "")
+	}
+	in.size = uint64(len(args) - 1) // whether it is counted
+	l.emit(in)
+}
+
+// access lowers ld and st, one element at a time.
+func (l *lowerer) access() {
+	in := l.site
+	_, typ := types(in.Instr)
+	step := uint64(max(ptx.TypeBits(typ)/8, 1))
+	each := instr{kind: kindLoad, size: min(step, 8), signed: typ[0] == 's'}
+	for _, mod := range in.Mods {
+		if space, _, _ := strings.Cut(mod, "::"); slices.Contains([]string{"global", "shared", "const", "local", "param"}, space) {
+			each.space = space
+		}
+	}
+	if in.Op == "st" {
+		each.kind, each.offset = kindStore, l.arg(0).Value
+		for _, value := range elements(l.arg(1)) {
+			each.src = []operand{l.source(l.arg(0), ""), l.source(value, typ)}
+			if each.size = step; value.Kind != ptx.Sink {
+				l.emit(each)
+			}
+			each.offset += step
+		}
+		return
+	}
+	dst := l.targets(l.arg(0))
+	each.src, each.offset = l.spare([]operand{l.source(l.arg(1), "")}, dst), l.arg(1).Value
+	if in.Has("acquire", "relaxed", "mmio") || step > 8 { // meant for racing with stores
+		each.kind, each.marks = kindUnknown, perBlock
+	}
+	for _, reg := range dst {
+		each.dst = []int{reg}
+		l.emit(each)
+		each.offset += step
+	}
+}
+
+// spare copies the sources that the first of several results would overwrite.
+func (l *lowerer) spare(src []operand, dst []int) []operand {
+	for i, o := range src {
+		if len(dst) > 1 && o.reg != sink && slices.Contains(dst, o.reg) {
+			src[i].reg = l.newReg(l.p.regBits[o.reg])
+			l.emit(instr{dst: []int{src[i].reg}, src: []operand{{reg: o.reg}}, eval: first})
+			l.block.code[len(l.block.code)-1].guard = nil
+		}
+	}
+	return src
+}
+
+// compute lowers a pure instruction, one result at a time.
+func (l *lowerer) compute() {
+	in := l.site
+	if l.arg(1); l.err != nil {
+		return
+	}
+	_, typ := types(in.Instr)
+	dst, src := l.targets(in.Args[0]), l.sources(in.Args[1:], typ)
+	if len(src) == 0 || len(dst) > 64 {
+		l.fail("the operands of %s make no sense", in.Op)
+		return
+	}
+	if in.Op == "addc" || in.Op == "subc" || in.Op == "madc" {
+		src = append(src, operand{reg: l.carry})
+	}
+	if in.Has("cc") {
+		dst = append(dst, l.carry)
+	}
+	src = l.spare(src, dst)
+	for i, reg := range dst {
+		if reg != sink {
+			l.emit(instr{dst: []int{reg}, src: src, eval: semantics(in.Instr, len(src), i, len(dst), min(l.p.regBits[reg], 64))})
+		}
+	}
+}

@@ -1,0 +1,184 @@
+// Package gate decides, with no GPU, whether the threads of a block meet at a
+// kernel's barriers and warp operations for a given block shape.
+//
+// A kernel is prepared once: calls are inlined (lower.go), all that cannot
+// affect a meeting is cut away (slice.go), and the rest is ordered (order.go).
+// Each shape then runs it for all threads in lockstep (machine.go), with a
+// symbolic value for each thread (cell.go) and a condition under which each
+// thread is present (logic.go). Loops are unrolled, then widened (loop.go).
+// Threads that meet at different instructions are paired by replay (replay.go).
+//
+// It is opinionated in two ways: what it cannot prove safe is never clean, and
+// what it cannot prove wrong is never disqualified.
+package gate
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/ianlancetaylor/demangle"
+
+	"github.com/tracepact/tracepact/internal/ptx"
+	"github.com/tracepact/tracepact/internal/text"
+)
+
+// A Module is a parsed PTX file.
+type Module struct {
+	name    string // for messages
+	spanned string // what a span without line information calls the PTX
+	text    []byte
+	ptx     *ptx.Module
+	funcs   map[string]*ptx.Func
+	kernels []*Kernel
+}
+
+// A Kernel is an entry of a module. It may be checked for many launches at once.
+type Kernel struct {
+	Name              string // as in the PTX
+	StaticSharedBytes int64
+
+	module  *Module
+	fn      *ptx.Func
+	program func() (*program, error)
+}
+
+// Parse reads PTX. name is the file's, for messages and spans.
+func Parse(name string, data []byte) (*Module, error) {
+	data, err := text.Decode(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	parsed, err := ptx.Parse(string(data))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w; give the whole output of `nvcc -ptx`, or a .cu file", name, err)
+	}
+	m := &Module{name: name, spanned: name, text: data, ptx: parsed, funcs: map[string]*ptx.Func{}}
+	for _, fn := range parsed.Funcs {
+		m.funcs[fn.Name] = fn
+	}
+	for _, fn := range parsed.Funcs {
+		if fn.Entry {
+			k := &Kernel{Name: fn.Name, StaticSharedBytes: m.staticShared(fn), module: m, fn: fn}
+			k.program = sync.OnceValues(k.prepare)
+			m.kernels = append(m.kernels, k)
+		}
+	}
+	return m, nil
+}
+
+// PTX returns the module's text, which the caller must not change.
+func (m *Module) PTX() []byte { return m.text }
+
+// Kernels returns the entries, in the file's order.
+func (m *Module) Kernels() []*Kernel { return m.kernels }
+
+// Target returns the compute capability that the module was compiled for.
+func (m *Module) Target() (CC, error) { return ParseCC(m.ptx.Target) }
+
+// Kernel picks an entry by its mangled or plain name. The name may be empty if
+// there is only one.
+func (m *Module) Kernel(name string) (*Kernel, error) {
+	if len(m.kernels) == 0 {
+		return nil, fmt.Errorf("%s holds no kernel; check the file, and that a template is instantiated", m.name)
+	}
+	var found []*Kernel
+	for _, k := range m.kernels {
+		if k.Name == name {
+			return k, nil
+		}
+		if name == "" || k.answersTo(name) {
+			found = append(found, k)
+		}
+	}
+	switch {
+	case len(found) == 1:
+		return found[0], nil
+	case len(found) == 0:
+		var plain []string
+		for _, k := range m.kernels {
+			plain = append(plain, PlainName(k.Name))
+		}
+		return nil, fmt.Errorf("%s has no kernel %s; %s", m.name, text.Quote(name), text.Suggest(name, plain, "it has "+listKernels(m.kernels)))
+	case name == "":
+		return nil, fmt.Errorf("%s holds %d kernels; name one of them: %s", m.name, len(found), listKernels(found))
+	}
+	return nil, fmt.Errorf("%s has %d kernels called %s; name one of them: %s", m.name, len(found), text.Quote(name), listKernels(found))
+}
+
+// PlainName returns a kernel's name as its source spells it.
+func PlainName(mangled string) string { return demangle.Filter(mangled, demangle.NoParams) }
+
+// answersTo accepts ns::sum<8>(int*), and that less its parameters, template
+// arguments or namespaces.
+func (k *Kernel) answersTo(name string) bool {
+	squeeze := func(s string) string { return strings.ReplaceAll(strings.TrimPrefix(s, "void "), " ", "") }
+	name = squeeze(name)
+	return slices.ContainsFunc([][]demangle.Option{nil, {demangle.NoParams}, {demangle.NoParams, demangle.NoTemplateParams}},
+		func(options []demangle.Option) bool {
+			plain := squeeze(demangle.Filter(k.Name, options...))
+			plain, _, _ = strings.Cut(plain, "[abi:") // Numba's names end in tags
+			return plain == name || strings.HasSuffix(plain, "::"+name)
+		})
+}
+
+func listKernels(kernels []*Kernel) string {
+	const most = 20
+	var names []string
+	for _, k := range kernels[:min(len(kernels), most)] {
+		name := k.Name
+		if plain := PlainName(name); plain != name {
+			name += " (" + text.Clip(plain, 80) + ")"
+		}
+		names = append(names, name)
+	}
+	if len(kernels) > most {
+		names = append(names, fmt.Sprintf("and %d more", len(kernels)-most))
+	}
+	return strings.Join(names, ", ")
+}
+
+// RequiredBlock returns the only shape that the kernel accepts, or zero.
+func (k *Kernel) RequiredBlock() Block { return k.fn.ReqThreads }
+
+// Check judges one launch. If it cannot, the verdict is [ToolError].
+func (k *Kernel) Check(ctx context.Context, l Launch) Result {
+	findings, err := k.findings(ctx, l)
+	result := judge(findings, l.Waivers)
+	if err != nil {
+		result = Failure(err)
+	}
+	result.Kernel, result.Block, result.CC = k.Name, l.Block, l.CC
+	result.Grid, result.DynamicSharedBytes, result.Params, result.Waivers = l.Grid, l.DynamicSharedBytes, l.Params, l.Waivers
+	return result
+}
+
+func (k *Kernel) findings(ctx context.Context, l Launch) ([]Finding, error) {
+	if err := l.check(); err != nil {
+		return nil, err
+	}
+	params, err := k.knownParams(l.Params)
+	if err != nil {
+		return nil, err
+	}
+	findings := k.checkLimits(l)
+	for _, f := range findings {
+		if l.Waivers[f.Rule] == "" {
+			return findings, nil
+		}
+	}
+	if l.Block.Threads() > maxThreads {
+		return append(findings, Finding{Rule: ruleBudget, Reason: "a block of this size is not analysed"}), nil
+	}
+	p, err := k.program()
+	if err != nil {
+		return nil, err
+	}
+	notes := analyse(ctx, p, l, params)
+	for _, n := range notes {
+		findings = append(findings, k.locate(n))
+	}
+	return findings, ctx.Err()
+}

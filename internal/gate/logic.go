@@ -1,0 +1,249 @@
+package gate
+
+// A cond is a condition on unknown predicates, called atoms: a node of a binary
+// decision diagram, so that equal conditions are equal numbers.
+type cond int32
+
+const (
+	never cond = iota
+	always
+)
+
+// A reach says how far threads are known to agree on an atom.
+type reach uint8
+
+const (
+	reachThread reach = iota
+	reachWarp
+	reachBlock
+)
+
+type node struct {
+	level     int32 // of its atom. The newest is on top, where a branch adds it and a join drops it
+	low, high cond
+}
+
+type atom struct {
+	sym   uint64
+	reach reach
+}
+
+type logic struct {
+	nodes  []node
+	unique map[node]cond
+	atoms  []atom // by level; 0 stands for the constants
+	levels map[uint64]int32
+	memo   map[[3]cond]cond
+	steps  int
+}
+
+// maxSteps bounds the diagram's time and memory. Past it results are arbitrary,
+// and the machine stops and says so.
+const maxSteps = 6 << 20
+
+func newLogic() *logic {
+	return &logic{
+		nodes: []node{{}, {0, always, always}}, unique: map[node]cond{},
+		atoms: []atom{{}}, levels: map[uint64]int32{}, memo: map[[3]cond]cond{},
+	}
+}
+
+func (l *logic) spent() bool { return l.steps > maxSteps }
+
+func (l *logic) node(level int32, low, high cond) cond {
+	if low == high {
+		return low
+	}
+	n := node{level, low, high}
+	c, ok := l.unique[n]
+	if !ok {
+		c = cond(len(l.nodes))
+		l.nodes, l.unique[n] = append(l.nodes, n), c
+		l.steps++
+	}
+	return c
+}
+
+// of returns the condition that a predicate is true.
+func (l *logic) of(p cell, r reach) cond {
+	if p = p.truth(); p.known() {
+		return cond(p.k)
+	}
+	level, ok := l.levels[p.atom()]
+	if !ok {
+		level = int32(len(l.atoms))
+		if p.sym&guessed != 0 {
+			r = reachThread
+		}
+		l.atoms, l.levels[p.atom()] = append(l.atoms, atom{p.atom(), r}), level
+	}
+	return l.node(level, cond(p.ifFalse()), cond(p.ifTrue()))
+}
+
+// predicate is the reverse of of.
+func (l *logic) predicate(c cond) cell {
+	n := l.nodes[c]
+	switch {
+	case c <= always:
+		return constant(uint64(c))
+	case n.low <= always && n.high <= always:
+		return choose(l.atoms[n.level].sym, uint64(n.high), uint64(n.low))
+	}
+	return choose(mix('c', uint64(c))&hashMask|l.marks(c), 1, 0)
+}
+
+// marks gathers the marks of a condition's atoms, or assumes the worst of a large one.
+func (l *logic) marks(c cond) (marked uint64) {
+	for todo, visits := []cond{c}, 0; len(todo) > 0; visits++ {
+		if visits > 200 {
+			return marked | perBlock | guessed
+		}
+		c, todo = todo[len(todo)-1], todo[:len(todo)-1]
+		if n := l.nodes[c]; c > always {
+			marked |= l.atoms[n.level].sym & marks
+			todo = append(todo, n.low, n.high)
+		}
+	}
+	return marked
+}
+
+func (l *logic) split(c cond, level int32) (low, high cond) {
+	if n := l.nodes[c]; n.level == level {
+		return n.low, n.high
+	}
+	return c, c
+}
+
+// ite is f ? g : h.
+func (l *logic) ite(f, g, h cond) cond {
+	if g == f {
+		g = always
+	}
+	if h == f {
+		h = never
+	}
+	switch {
+	case f == always, g == h:
+		return g
+	case f == never:
+		return h
+	case g == always && h == never, l.spent():
+		return f
+	}
+	level := max(l.nodes[f].level, l.nodes[g].level, l.nodes[h].level)
+	f0, f1 := l.split(f, level)
+	g0, g1 := l.split(g, level)
+	h0, h1 := l.split(h, level)
+	if f0 <= always && f1 <= always { // nothing below to remember
+		return l.node(level, l.ite(f0, g0, h0), l.ite(f1, g1, h1))
+	}
+	key := [3]cond{f, g, h}
+	c, ok := l.memo[key]
+	if !ok {
+		c = l.node(level, l.ite(f0, g0, h0), l.ite(f1, g1, h1))
+		l.memo[key] = c
+		l.steps++
+	}
+	return c
+}
+
+func (l *logic) not(a cond) cond { return l.ite(a, never, always) }
+
+func (l *logic) and(a, b cond) cond {
+	if l.nodes[a].level < l.nodes[b].level {
+		a, b = b, a
+	}
+	return l.ite(a, b, never)
+}
+
+func (l *logic) or(a, b cond) cond {
+	if x, y := l.nodes[a], l.nodes[b]; x.level == y.level && x.low == y.high && x.high == y.low && min(x.low, x.high) == never {
+		return max(x.low, x.high) // the two arms of one branch
+	}
+	return l.ite(a, always, b)
+}
+
+// without is a and not b.
+func (l *logic) without(a, b cond) cond { return l.ite(b, never, a) }
+
+func (l *logic) implies(a, b cond) bool { return a == b || l.without(a, b) == never }
+
+// given returns a simple condition that equals f wherever care holds.
+func (l *logic) given(f, care cond) cond {
+	switch {
+	case f <= always, care <= always, l.spent():
+		return f
+	case f == care:
+		return always
+	}
+	key := [3]cond{f, care, -1}
+	c, ok := l.memo[key]
+	if ok {
+		return c
+	}
+	level := max(l.nodes[f].level, l.nodes[care].level)
+	f0, f1 := l.split(f, level)
+	switch c0, c1 := l.split(care, level); {
+	case c0 == never:
+		c = l.given(f1, c1)
+	case c1 == never:
+		c = l.given(f0, c0)
+	default:
+		c = l.node(level, l.given(f0, c0), l.given(f1, c1))
+	}
+	l.memo[key] = c
+	l.steps++
+	return c
+}
+
+// forced returns the settings of the atoms that reach at least r under which c
+// holds whatever the other atoms are. Such an atom can go either way, so c can
+// happen unless this is never.
+func (l *logic) forced(c cond, r reach) cond {
+	if c <= always || l.spent() {
+		return c
+	}
+	key := [3]cond{c, cond(r), -2}
+	result, ok := l.memo[key]
+	if !ok {
+		n := l.nodes[c]
+		if low, high := l.forced(n.low, r), l.forced(n.high, r); l.atoms[n.level].reach >= r {
+			result = l.node(n.level, low, high)
+		} else {
+			result = l.and(low, high)
+		}
+		l.memo[key] = result
+		l.steps++
+	}
+	return result
+}
+
+// A presence holds, for each thread or once for all, the condition under which
+// the thread is somewhere. It is never changed.
+type presence []cond
+
+func (p presence) at(thread int) cond {
+	if len(p) == 1 {
+		return p[0]
+	}
+	return p[thread]
+}
+
+func (p presence) none() bool { return len(p) == 1 && p[0] == never }
+
+// zip combines two presences thread by thread.
+func zip(a, b presence, f func(a, b cond) cond) presence {
+	out, same := make(presence, max(len(a), len(b))), true
+	for t := range out {
+		if x, y := a.at(t), b.at(t); t > 0 && x == a.at(t-1) && y == b.at(t-1) {
+			out[t] = out[t-1]
+		} else {
+			out[t] = f(x, y)
+			same = same && out[t] == out[0]
+		}
+	}
+	if same {
+		return out[:1]
+	}
+	return out
+}

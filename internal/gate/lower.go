@@ -1,0 +1,332 @@
+package gate
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tracepact/tracepact/internal/ptx"
+	"github.com/tracepact/tracepact/internal/text"
+)
+
+const (
+	maxInstrs    = 1 << 20 // after inlining
+	maxCallDepth = 200
+	// Long blocks are cut, since values are dropped only between blocks.
+	maxBlockLength = 256
+)
+
+// The addresses of a thread's own memory, and of the kernel's parameters.
+const (
+	privateBase = 4<<formShift | private | 0x2f3c5a7b91d4e6
+	paramBase   = 4<<formShift | 0x1b7e151628aed2
+)
+
+// A lowerer turns a kernel, and all that it calls, into one graph of blocks.
+type lowerer struct {
+	*frame
+	module *Module
+	p      *program
+	block  *block
+	site   *site
+	instrs int
+	epoch  uint64
+	carry  int
+	inert  map[*ptx.Func]bool
+	err    error
+}
+
+// A frame is one inlined call.
+type frame struct {
+	fn     *ptx.Func
+	outer  *frame
+	caller *site
+	depth  int
+	base   int // of its registers
+	vars   map[*ptx.Var]cell
+	top    uint64 // of private memory
+	labels map[int]*block
+	after  *block
+}
+
+func lower(k *Kernel, p *program) (*block, error) {
+	entry := &block{}
+	l := &lowerer{module: k.module, p: p, block: entry, inert: map[*ptx.Func]bool{}}
+	l.carry = l.newReg(1)
+	f := l.newFrame(k.fn, p.done)
+	for i, param := range k.fn.Params {
+		f.vars[param.Var] = cell{paramBase, uint64(i) * paramSpacing}
+	}
+	l.inline(f)
+	return entry, l.err
+}
+
+func (l *lowerer) newReg(width int) int {
+	l.p.regBits = append(l.p.regBits, width)
+	return len(l.p.regBits) - 1
+}
+
+func (l *lowerer) newFrame(fn *ptx.Func, after *block) *frame {
+	f := &frame{fn: fn, outer: l.frame, caller: l.site, base: len(l.p.regBits), vars: map[*ptx.Var]cell{}, labels: map[int]*block{}, after: after}
+	if l.frame != nil {
+		f.top, f.depth = l.top, l.depth+1
+	}
+	l.p.regBits = append(l.p.regBits, fn.RegBits...)
+	for _, v := range slices.Concat(fn.Vars, variables(fn.Params), variables(fn.Returns)) {
+		if v.Space == "local" || v.Space == "param" {
+			f.vars[v] = cell{privateBase, f.top}
+			f.top += uint64(v.SizeBytes+15) &^ 15
+		}
+	}
+	return f
+}
+
+func variables(operands []ptx.Operand) (vars []*ptx.Var) {
+	for _, o := range operands {
+		if o.Var != nil {
+			vars = append(vars, o.Var)
+		}
+	}
+	return vars
+}
+
+func (l *lowerer) fail(format string, args ...any) {
+	if l.err == nil {
+		l.err = fmt.Errorf("%s: line %d: %s; check the file with ptxas", l.module.spanned, l.site.Line, fmt.Sprintf(format, args...))
+	}
+}
+
+func (l *lowerer) inline(f *frame) {
+	l.frame = f
+	var note func([]ptx.Operand)
+	note = func(operands []ptx.Operand) {
+		for _, o := range operands {
+			if o.Kind == ptx.Label && f.labels[o.Index] == nil {
+				f.labels[o.Index] = &block{}
+			}
+			note(o.Items)
+		}
+	}
+	for _, in := range f.fn.Body {
+		note(in.Args)
+	}
+	for i := 0; l.err == nil; i++ {
+		if b := f.labels[i]; b != nil {
+			l.enter(b)
+		}
+		if i == len(f.fn.Body) {
+			break
+		}
+		if l.instrs++; l.instrs > maxInstrs || f.depth > maxCallDepth {
+			l.err = errTooLarge
+		}
+		l.site = &site{&f.fn.Body[i], f.caller}
+		l.instruction()
+	}
+	l.enter(f.after)
+	l.frame, l.site = f.outer, f.caller
+}
+
+// enter falls through into b.
+func (l *lowerer) enter(b *block) { l.block.next[0], l.block = b, b }
+
+// jump leaves for b. What follows is reached only by its label.
+func (l *lowerer) jump(b *block) { l.block.next[0], l.block = b, &block{} }
+
+func (l *lowerer) branch(test operand, taken *block) {
+	l.block.test, l.block.at, l.block.next[1] = &test, l.site, taken
+	l.enter(&block{})
+}
+
+func (l *lowerer) emit(in instr) {
+	if len(l.block.code) >= maxBlockLength {
+		l.enter(&block{})
+	}
+	if in.kind >= kindForget && in.kind != kindLoad && (in.kind != kindMasked || l.site.Op == "bar") {
+		l.epoch++
+	}
+	in.site, in.epoch = l.site, l.epoch
+	if l.site.Guard != nil && isPlain(l.site.Op) {
+		guard := l.source(*l.site.Guard, "")
+		in.guard = &guard
+	}
+	l.block.code = append(l.block.code, &in)
+}
+
+func (l *lowerer) instruction() {
+	in := l.site
+	if in.Guard != nil && !isPlain(in.Op) {
+		after, skip := &block{}, l.source(*in.Guard, "")
+		skip.negated = !skip.negated
+		l.branch(skip, after)
+		defer l.enter(after)
+	}
+	switch in.Op {
+	case "bra":
+		l.jump(l.label(l.arg(0)))
+	case "brx":
+		index, targets := l.source(l.arg(0), ""), l.arg(1).Items
+		if l.instrs += len(targets); len(targets) == 0 {
+			l.fail("brx has no list of targets")
+			return
+		}
+		for i, target := range targets[:len(targets)-1] {
+			test := l.newReg(1)
+			l.emit(instr{dst: []int{test}, src: []operand{index}, eval: func(a []cell) cell { return equal(a[0], constant(uint64(i)), 32) }})
+			l.branch(operand{reg: test}, l.label(target))
+		}
+		l.jump(l.label(targets[len(targets)-1]))
+	case "ret":
+		l.jump(l.after)
+	case "exit":
+		l.jump(l.p.done)
+	case "trap":
+		l.trap()
+	case "call":
+		l.call()
+	default:
+		l.decode()
+	}
+}
+
+func (l *lowerer) label(o ptx.Operand) *block {
+	if o.Kind != ptx.Label {
+		l.fail("%s is no label of this function", text.Quote(o.Name))
+		return l.p.done
+	}
+	return l.labels[o.Index]
+}
+
+func (l *lowerer) trap() {
+	l.emit(instr{kind: kindTrap, src: []operand{literal(constant(1))}})
+	l.jump(l.p.done)
+}
+
+func (l *lowerer) call() {
+	var results, args []ptx.Operand
+	at := 0
+	if l.arg(0).Kind == ptx.List {
+		results, at = l.arg(0).Items, 1
+	}
+	target := l.arg(at)
+	if at+1 < len(l.site.Args) {
+		args = l.site.Args[at+1].Items
+	}
+	fn := l.module.funcs[target.Name]
+	recursive := false
+	for f := l.frame; f != nil; f = f.outer {
+		recursive = recursive || f.fn == fn
+	}
+	switch {
+	case aborts(target.Name):
+		l.trap()
+		return
+	case target.Kind != ptx.Name:
+		l.caveat(ruleIndirectCall, "a call through a pointer, whose callee may hold a barrier")
+	case fn == nil && !isLibrary(target.Name):
+		l.caveat(ruleIndirectCall, "a call to "+text.Quote(target.Name)+", which is defined elsewhere and may hold a barrier")
+	case recursive && !l.isInert(fn):
+		l.caveat(ruleIndirectCall, "a recursive call to "+text.Quote(target.Name)+", which may synchronise or exit")
+	case fn != nil && !recursive:
+		l.follow(fn, results, args)
+		return
+	}
+	if fn != nil || !isLibrary(target.Name) {
+		l.emit(instr{kind: kindClobber})
+	}
+	l.emit(instr{kind: kindEffect})
+	for _, result := range results {
+		value := l.newReg(64)
+		l.emit(instr{kind: kindUnknown, dst: []int{value}, marks: marks})
+		l.assign(result, operand{reg: value})
+	}
+}
+
+func aborts(name string) bool { return name == "__assertfail" || name == "__assert_fail" }
+
+// isLibrary knows the functions of the driver and of libdevice, none of which synchronises.
+func isLibrary(name string) bool {
+	return name == "vprintf" || name == "malloc" || name == "free" || strings.HasPrefix(name, "__nv_")
+}
+
+// isInert reports that nothing that fn can reach meets other threads, or ends this one.
+func (l *lowerer) isInert(fn *ptx.Func) bool {
+	if inert, ok := l.inert[fn]; ok {
+		return inert
+	}
+	l.inert[fn] = false
+	for todo, i := []*ptx.Func{fn}, 0; i < len(todo); i++ {
+		for _, in := range todo[i].Body {
+			if in.Op == "exit" || in.Op != "call" && !isSolitary(&in) {
+				return false
+			}
+			if in.Op != "call" {
+				continue
+			}
+			at := slices.IndexFunc(in.Args, func(o ptx.Operand) bool { return o.Kind != ptx.List })
+			if at < 0 {
+				return false
+			}
+			switch name := in.Args[at].Name; {
+			case l.module.funcs[name] == nil && !isLibrary(name) && !aborts(name):
+				return false
+			case l.module.funcs[name] != nil && !slices.Contains(todo, l.module.funcs[name]):
+				todo = append(todo, l.module.funcs[name])
+			}
+		}
+	}
+	l.inert[fn] = true
+	return true
+}
+
+// follow inlines a call. A parameter in memory is the caller's variable itself.
+func (l *lowerer) follow(fn *ptx.Func, results, args []ptx.Operand) {
+	if len(args) != len(fn.Params) || len(results) != len(fn.Returns) {
+		l.fail("the call does not match the parameters of %s", fn.Name)
+		return
+	}
+	caller, callee := l.frame, l.newFrame(fn, &block{})
+	if l.instrs += len(fn.Vars) + len(args); len(l.p.regBits) > 4*maxInstrs {
+		l.err = errTooLarge
+	}
+	actual := slices.Concat(args, results)
+	for i, formal := range slices.Concat(fn.Params, fn.Returns) {
+		if address, ok := caller.vars[actual[i].Var]; ok && formal.Var != nil {
+			callee.vars[formal.Var] = address
+		} else if i < len(args) {
+			value := l.contents(args[i])
+			l.frame = callee
+			l.assign(formal, value)
+			l.frame = caller
+		}
+	}
+	l.inline(callee)
+	for i, formal := range fn.Returns {
+		if formal.Var == nil || results[i].Var == nil {
+			l.frame = callee
+			value := l.contents(formal)
+			l.frame = caller
+			l.assign(results[i], value)
+		}
+	}
+	l.emit(instr{kind: kindForget, offset: caller.top, size: callee.top - caller.top})
+}
+
+// contents returns the value of a register or of a scalar variable.
+func (l *lowerer) contents(o ptx.Operand) operand {
+	if o.Var == nil {
+		return l.source(o, "")
+	}
+	reg := l.newReg(64)
+	l.emit(instr{kind: kindLoad, dst: []int{reg}, src: []operand{l.source(o, "")}, size: uint64(min(max(o.Var.SizeBytes, 1), 8)), space: "param"})
+	return operand{reg: reg}
+}
+
+func (l *lowerer) assign(to ptx.Operand, value operand) {
+	if to.Var == nil {
+		l.emit(instr{dst: l.targets(to), src: []operand{value}, eval: first})
+		return
+	}
+	l.emit(instr{kind: kindForget, offset: l.vars[to.Var].k, size: uint64(to.Var.SizeBytes)})
+	l.emit(instr{kind: kindStore, src: []operand{l.source(to, ""), value}, size: uint64(min(max(to.Var.SizeBytes, 1), 8)), space: "param"})
+}

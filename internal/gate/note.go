@@ -1,0 +1,121 @@
+package gate
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tracepact/tracepact/internal/ptx"
+)
+
+// A site is an instruction, in one chain of calls.
+type site struct {
+	*ptx.Instr
+	caller *site
+}
+
+// mnemonic is the instruction's name, less its types and layouts.
+func (s *site) mnemonic() string {
+	name := s.Op
+	for _, mod := range s.Mods {
+		if ptx.TypeBits(mod) > 0 || mod == "aligned" || strings.Count(name, ".") == 2 {
+			break
+		}
+		name += "." + mod
+	}
+	return name
+}
+
+// A note is a finding that has no span yet.
+type note struct {
+	at           *site // nil for the kernel as a whole
+	rule, reason string
+}
+
+// locate gives a note the innermost line that is in the kernel's own file, since
+// intrinsics and libraries point into headers.
+func (k *Kernel) locate(n note) Finding {
+	f := Finding{Rule: n.rule, Reason: n.reason}
+	if n.at == nil {
+		return f
+	}
+	const most = 1000 // a hostile .loc can name itself again and again
+	var chain []*ptx.Loc
+	for s := n.at; s != nil; s = s.caller {
+		for loc := s.Loc; loc != nil && len(chain) < most; loc = loc.InlinedAt {
+			if name := k.module.ptx.Files[loc.File]; name != "" && loc.Line > 0 {
+				chain = append(chain, loc)
+				f.Stack = append(f.Stack, fmt.Sprintf("%s:%d", name, loc.Line))
+			}
+		}
+	}
+	f.File, f.Line, f.PTXLine = k.module.spanned, n.at.Line, n.at.Line
+	if i := slices.IndexFunc(chain, func(loc *ptx.Loc) bool { return loc.File == chain[len(chain)-1].File }); i >= 0 {
+		f.File, f.Line, f.Column = k.module.ptx.Files[chain[i].File], chain[i].Line, chain[i].Column
+	}
+	if len(f.Stack) < 2 {
+		f.Stack = nil
+	}
+	f.Span = fmt.Sprintf("%s:%d", f.File, f.Line)
+	return f
+}
+
+// A crowd is thread or lane numbers, in rising order.
+type crowd []int
+
+func gather(n int, in func(int) bool) (c crowd) {
+	for i := range n {
+		if in(i) {
+			c = append(c, i)
+		}
+	}
+	return c
+}
+
+func lanesOf(mask uint32) crowd {
+	return gather(warpSize, func(lane int) bool { return mask>>lane&1 != 0 })
+}
+
+// String writes 0–31, 64–95.
+func (c crowd) String() string {
+	const most = 4
+	var runs []string
+	for i := 0; i < len(c); {
+		if len(runs) == most {
+			return fmt.Sprintf("%s and %d more", strings.Join(runs, ", "), len(c)-i)
+		}
+		first := c[i]
+		for i++; i < len(c) && c[i] == c[i-1]+1; {
+			i++
+		}
+		if last := c[i-1]; last > first {
+			runs = append(runs, fmt.Sprintf("%d–%d", first, last))
+		} else {
+			runs = append(runs, fmt.Sprint(first))
+		}
+	}
+	return strings.Join(runs, ", ")
+}
+
+// as writes "thread 5" or "threads 0–31".
+func (c crowd) as(noun string) string { return noun + c.agree(" ", "s ") + c.String() }
+
+// agree picks the singular or the plural.
+func (c crowd) agree(one, many string) string {
+	if len(c) == 1 {
+		return one
+	}
+	return many
+}
+
+// do writes "thread 5 skips" or "threads 0–31 skip".
+func (c crowd) do(verb string) string { return c.as("thread") + " " + verb + c.agree("s", "") }
+
+// inWarp turns lanes into threads.
+func inWarp(warp int, mask uint32) crowd {
+	c := lanesOf(mask)
+	for i := range c {
+		c[i] += warp * warpSize
+	}
+	return c
+}

@@ -1,0 +1,138 @@
+package gate
+
+import (
+	"errors"
+	"slices"
+)
+
+// A program is a kernel made ready to run, for any shape. It is never changed.
+type program struct {
+	blocks  []*block // a block comes before its successors, and a loop is contiguous
+	regBits []int
+	// done and exit stand for the end of the kernel. Threads reach exit by a
+	// branch straight there, and done after work of their own.
+	done, exit *block
+	waits      bool // on an mbarrier, somewhere
+	clusters   bool // it has a cluster barrier
+	tooLarge   bool
+}
+
+// A block runs from start to end.
+type block struct {
+	code []*instr
+	// If test is nil, next[0] follows. Otherwise next[1] does where it is true.
+	test *operand
+	at   *site
+	next [2]*block
+
+	index   int
+	live    []int // the registers whose values enter it
+	loopEnd int   // one past the last block of the loop that this one heads, or 0
+	peel    int   // how many undecided trips that loop makes before it is widened
+}
+
+func (b *block) successors() []*block {
+	switch {
+	case b.test != nil:
+		return b.next[:]
+	case b.next[0] != nil:
+		return b.next[:1]
+	}
+	return nil
+}
+
+func (b *block) meets() bool {
+	return slices.ContainsFunc(b.code, func(in *instr) bool { return in.kind >= kindBarrier })
+}
+
+type kind uint8
+
+const (
+	kindValue   kind = iota // dst = eval(src)
+	kindUnknown             // each thread gets an unknown of its own
+	kindActive              // activemask
+	kindForget              // private memory that is dead: size bytes at offset
+	kindLoad                // dst = [src0 + offset]
+	kindStore               // [src0 + offset] = src1
+	kindClobber             // private memory may change in any way
+	kindEffect              // something that matters only in that it is work
+	kindTrap                // the kernel aborts if src0
+
+	// These are what the gate is about.
+	kindBarrier // src: id, count, predicate
+	kindMasked  // src: the instruction's own, the mask last
+	kindAligned // all lanes of a warp, or of four, must take part
+	kindCaveat
+)
+
+const sink = -1
+
+type instr struct {
+	*site
+	kind  kind
+	dst   []int
+	src   []operand
+	guard *operand // of kindValue and kindLoad only; others are branched around
+	eval  func([]cell) cell
+
+	marks uint64 // for the unknowns that it makes
+
+	offset, size uint64
+	space        string // empty if generic
+	signed       bool
+	epoch        uint64 // loads that share one, in one run of a block, see the same memory
+
+	rule, reason string
+}
+
+// An operand is a register, a special register or a cell.
+type operand struct {
+	reg     int // sink if none
+	special string
+	value   cell
+	negated bool
+}
+
+func literal(c cell) operand { return operand{reg: sink, value: c} }
+
+// reads calls f with each register that the instruction depends on.
+func (in *instr) reads(f func(reg int)) {
+	for _, o := range in.src {
+		if o.reg != sink {
+			f(o.reg)
+		}
+	}
+	if in.guard != nil {
+		f(in.guard.reg)
+		in.writes(f)
+	}
+}
+
+func (in *instr) writes(f func(reg int)) {
+	for _, reg := range in.dst {
+		if reg != sink {
+			f(reg)
+		}
+	}
+}
+
+var errTooLarge = errors.New("too large")
+
+func (k *Kernel) prepare() (*program, error) {
+	p := &program{done: &block{}, exit: &block{}}
+	p.exit.next[0] = p.done
+	entry, err := lower(k, p)
+	if err == nil {
+		p.markExits(entry)
+		p.dropTraps(entry)
+		p.slice(entry)
+		err = p.order(entry)
+	}
+	if err == nil {
+		err = p.findLive()
+	}
+	if errors.Is(err, errTooLarge) {
+		return &program{tooLarge: true}, nil
+	}
+	return p, err
+}

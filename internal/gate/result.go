@@ -1,0 +1,165 @@
+package gate
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/tracepact/tracepact/internal/text"
+)
+
+// A Verdict is the gate's answer for one launch.
+type Verdict string
+
+// The verdicts, from best to worst.
+const (
+	Clean               Verdict = "clean"
+	AdmittedWithCaveats Verdict = "admitted_with_caveats"
+	Disqualified        Verdict = "disqualified"
+	ToolError           Verdict = "tool_error"
+)
+
+// Admitted reports whether the kernel may be launched.
+func (v Verdict) Admitted() bool { return v == Clean || v == AdmittedWithCaveats }
+
+func (v Verdict) rank() int {
+	return slices.Index([]Verdict{Clean, AdmittedWithCaveats, Disqualified, ToolError}, v)
+}
+
+// Worst returns the worse of two verdicts.
+func Worst(a, b Verdict) Verdict {
+	if b.rank() > a.rank() {
+		return b
+	}
+	return a
+}
+
+const (
+	ruleMaxThreads    = "max-threads"
+	ruleMaxBlockDim   = "max-block-dim"
+	ruleLaunchBounds  = "launch-bounds"
+	ruleSharedMemory  = "shared-memory"
+	ruleDivergent     = "divergent-barrier"
+	ruleExit          = "exit-before-barrier"
+	ruleUnaligned     = "unaligned-barrier"
+	ruleCount         = "barrier-count"
+	ruleLaneAbsent    = "mask-lane-absent"
+	ruleLaneNotInMask = "lane-not-in-mask"
+	ruleShuffleSource = "shuffle-source"
+	ruleWholeWarp     = "whole-warp"
+
+	ruleMaybeBarrier = "unproven-barrier"
+	ruleMaybeExit    = "unproven-exit"
+	ruleMaybeWarp    = "unproven-warp-op"
+	ruleIndirectCall = "indirect-call"
+	ruleUnknown      = "unknown-instruction"
+	ruleTrap         = "certain-trap"
+	ruleBudget       = "budget-exhausted"
+
+	ruleToolError = "tool-error"
+)
+
+var (
+	faults = []string{
+		ruleMaxThreads, ruleMaxBlockDim, ruleLaunchBounds, ruleSharedMemory, ruleDivergent, ruleExit,
+		ruleUnaligned, ruleCount, ruleLaneAbsent, ruleLaneNotInMask, ruleShuffleSource, ruleWholeWarp,
+	}
+	caveats = []string{ruleMaybeBarrier, ruleMaybeExit, ruleMaybeWarp, ruleIndirectCall, ruleUnknown, ruleTrap, ruleBudget}
+)
+
+// A Result is the verdict on one launch, with its grounds.
+type Result struct {
+	Kernel  string    `json:"kernel,omitempty"`
+	Block   Block     `json:"block,omitzero"`
+	CC      CC        `json:"cc,omitzero"`
+	Verdict Verdict   `json:"verdict"`
+	Rules   []Finding `json:"rules"` // never nil; the worst first, then by line
+
+	// The verdict holds only for what was given.
+	Grid               Block             `json:"grid,omitzero"`
+	DynamicSharedBytes int64             `json:"dynamic_shared_bytes,omitempty"`
+	Params             map[string]string `json:"params,omitempty"`
+	Waivers            map[string]string `json:"waivers,omitempty"`
+}
+
+// A Summary is the results for one file, under the worst of their verdicts.
+type Summary struct {
+	File    string    `json:"file"`
+	Verdict Verdict   `json:"verdict"`
+	Rules   []Finding `json:"rules"`
+	Results []Result  `json:"results"`
+}
+
+// Summarise pools results.
+func Summarise(file string, results []Result) Summary {
+	s := Summary{File: file, Verdict: Clean, Rules: []Finding{}, Results: results}
+	for _, r := range results {
+		s.Verdict = Worst(s.Verdict, r.Verdict)
+		for _, f := range r.Rules {
+			f.Block = r.Block
+			s.Rules = append(s.Rules, f)
+		}
+	}
+	slices.SortStableFunc(s.Rules, func(a, b Finding) int { return b.Severity.rank() - a.Severity.rank() })
+	return s
+}
+
+// A Finding is one rule that is broken, or that may be.
+type Finding struct {
+	Rule string `json:"rule"`
+	// Span is FILE:LINE of the source or, lacking line information, of the PTX.
+	// A launch limit has none.
+	Span   string `json:"span"`
+	Reason string `json:"reason"`
+	// Severity is the verdict that this finding alone would give.
+	Severity Verdict `json:"severity"`
+	Waiver   string  `json:"waiver,omitempty"`
+	Block    Block   `json:"block,omitzero"` // in a [Summary]
+	File     string  `json:"file,omitempty"`
+	Line     int     `json:"line,omitempty"`
+	Column   int     `json:"column,omitempty"`
+	PTXLine  int     `json:"ptx_line,omitempty"`
+	// Stack holds the spans from the instruction out to the kernel, if there are several.
+	Stack []string `json:"stack,omitempty"`
+}
+
+// Failure is the result of a check that could not be made.
+func Failure(err error) Result {
+	return Result{Verdict: ToolError, Rules: []Finding{{Rule: ruleToolError, Reason: err.Error(), Severity: ToolError}}}
+}
+
+// CheckWaivers demands that each key is a rule, and each value a reason.
+func CheckWaivers(waivers map[string]string) error {
+	rules := slices.Concat(faults, caveats)
+	for _, rule := range slices.Sorted(maps.Keys(waivers)) {
+		if !slices.Contains(rules, rule) {
+			return fmt.Errorf("there is no rule %s to waive; %s", text.Quote(rule), text.Suggest(rule, rules, "choose from "+strings.Join(rules, ", ")))
+		}
+		if strings.TrimSpace(waivers[rule]) == "" {
+			return fmt.Errorf("the waiver of %s has no reason; say why the rule does not apply", rule)
+		}
+	}
+	return nil
+}
+
+// judge weighs findings. A waiver proves nothing, so it never makes a launch clean.
+func judge(findings []Finding, waivers map[string]string) Result {
+	r := Result{Verdict: Clean, Rules: []Finding{}}
+	seen := map[[2]string]bool{} // unrolling repeats a line
+	for _, f := range findings {
+		f.Waiver, f.Severity = waivers[f.Rule], AdmittedWithCaveats
+		if f.Waiver == "" && slices.Contains(faults, f.Rule) {
+			f.Severity = Disqualified
+		}
+		if key := [2]string{f.Rule, f.Span}; !seen[key] {
+			seen[key] = true
+			r.Verdict, r.Rules = Worst(r.Verdict, f.Severity), append(r.Rules, f)
+		}
+	}
+	slices.SortStableFunc(r.Rules, func(a, b Finding) int {
+		return cmp.Or(b.Severity.rank()-a.Severity.rank(), a.Line-b.Line)
+	})
+	return r
+}

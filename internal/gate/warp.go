@@ -1,0 +1,201 @@
+package gate
+
+import (
+	"math/bits"
+	"strings"
+)
+
+// A laneSet is a mask that is not known, though the condition for each lane is.
+type laneSet struct {
+	lanes [warpSize]cond
+	// bound says that the mask is some of these lanes, among them the thread's own,
+	// and that all of them hold the same mask: the result of match.
+	bound bool
+	id    uint64
+}
+
+// named returns the condition under which a mask names each lane.
+func (m *machine) named(mask cell) (set laneSet, ok bool) {
+	if s := m.laneSets[mask.sym]; s != nil && (mask.k == 0 || !s.bound) {
+		set = *s
+	} else if !mask.known() && mask.form() != formChoice {
+		return set, false
+	}
+	for lane := range set.lanes {
+		switch {
+		case mask.known():
+			set.lanes[lane] = cond(mask.k >> lane & 1)
+		case mask.form() == formChoice:
+			set.lanes[lane] = m.of(choose(mask.atom(), mask.ifTrue()>>lane&1, mask.ifFalse()>>lane&1), reachThread)
+		case mask.k == 1:
+			set.lanes[lane] = m.not(set.lanes[lane])
+		}
+	}
+	return set, true
+}
+
+// A party is the lanes of one warp that execute an instruction with one mask.
+type party struct {
+	warp  int
+	lanes uint32
+	mask  cell
+	laneSet
+	met bool // every lane that the mask names takes part, here and now
+}
+
+func (p *party) thread(lane int) int { return p.warp*warpSize + lane }
+
+// each calls f with the lanes of a mask.
+func eachLane(mask uint32, f func(lane int)) {
+	for ; mask != 0; mask &= mask - 1 {
+		f(bits.TrailingZeros32(mask))
+	}
+}
+
+// existing returns the lanes that a warp has.
+func (m *machine) existing(warp int) uint32 {
+	return uint32(ones(min(m.threads-warp*warpSize, warpSize)))
+}
+
+// parties groups the threads that are here by warp and mask.
+func (m *machine) parties(masks vec) (all []*party) {
+	for w := range m.warps() {
+		start := len(all)
+	lanes:
+		for t := w * warpSize; t < min((w+1)*warpSize, m.threads); t++ {
+			if m.here.at(t) == never {
+				continue
+			}
+			for _, p := range all[start:] {
+				if p.mask == masks.at(t) {
+					p.lanes |= 1 << (t % warpSize)
+					continue lanes
+				}
+			}
+			all = append(all, &party{warp: w, lanes: 1 << (t % warpSize), mask: masks.at(t)})
+		}
+	}
+	m.work += m.threads + len(all)*2*warpSize
+	return all
+}
+
+// masked checks shfl, vote, match, redux, elect and bar.warp.sync.
+func (m *machine) masked(in *instr) {
+	masks := m.apply(m.here, low32, m.read(in.src[len(in.src)-1]))
+	e := &event{in: in, here: m.here, exited: m.exited, keys: masks, whole: true}
+	e.kind = hashText(in.Op+strings.Join(in.Mods, ".")) | 1<<63
+	parties := m.parties(masks)
+	for _, p := range parties {
+		var ok bool
+		if p.laneSet, ok = m.named(p.mask); !ok {
+			m.report(in.site, ruleMaybeWarp, "the mask that %s to %s is not known", inWarp(p.warp, p.lanes).do("give"), in.mnemonic())
+			m.murky[e.kind] = true
+			continue
+		}
+		if !m.checkOwnLanes(in, p) {
+			m.murky[e.kind] = true
+			continue
+		}
+		switch missing := m.missing(p, masks); {
+		case missing == 0:
+			p.met = true
+		case p.mask.known() && m.alike(p):
+			// They may yet meet the others at another instruction.
+			e.whole = false
+			e.unmet |= 1 << p.warp
+		default:
+			m.report(in.site, ruleMaybeWarp, "unknown values may make some of %s skip a %s whose mask names them",
+				inWarp(p.warp, missing).as("thread"), in.mnemonic())
+			m.murky[e.kind] = true
+		}
+	}
+	m.record(e)
+	if in.Op == "shfl" {
+		m.shuffle(in, parties)
+	} else if in.dst != nil {
+		m.collect(in, parties)
+	}
+}
+
+// alike reports that the lanes of a party are here under one condition.
+func (m *machine) alike(p *party) bool {
+	same, c := true, m.here.at(p.thread(bits.TrailingZeros32(p.lanes)))
+	eachLane(p.lanes, func(lane int) { same = same && m.here.at(p.thread(lane)) == c })
+	return same
+}
+
+func (m *machine) checkOwnLanes(in *instr, p *party) bool {
+	var outside, proven uint32
+	eachLane(p.lanes, func(lane int) {
+		if c := m.without(m.here.at(p.thread(lane)), p.laneSet.lanes[lane]); c != never {
+			outside |= 1 << lane
+			proven |= uint32(bit(m.forced(c, reachWarp) != never)) << lane
+		}
+	})
+	switch c := inWarp(p.warp, proven); {
+	case proven != 0:
+		m.report(in.site, ruleLaneNotInMask, "%s %s with a mask%s that leaves out %s", c.do("execute"), in.mnemonic(), p.spell(), lanesOf(proven).as("lane"))
+	case outside != 0:
+		m.report(in.site, ruleMaybeWarp, "unknown values may make %s execute %s with a mask that leaves them out", inWarp(p.warp, outside).as("thread"), in.mnemonic())
+	}
+	return outside == 0
+}
+
+// missing returns the lanes that the mask may name while they are elsewhere, or
+// hold another mask. Lanes that have surely exited are not awaited.
+func (m *machine) missing(p *party, masks vec) (missing uint32) {
+	// surely remembers its last answer: most lanes ask the same.
+	last, holds := cond(-1), false
+	surely := func(c cond) bool {
+		if c != last {
+			last, holds = c, true
+			eachLane(p.lanes, func(lane int) { holds = holds && m.implies(m.here.at(p.thread(lane)), c) })
+		}
+		return holds
+	}
+	eachLane(m.existing(p.warp), func(lane int) {
+		t, named := p.thread(lane), p.laneSet.lanes[lane]
+		if named == never {
+			return
+		}
+		here := m.here.at(t)
+		if other := m.laneSets[masks.at(t).sym]; masks.at(t) != p.mask && (!p.bound || other == nil || other.id != p.id) {
+			here = never
+		}
+		if !surely(m.given(here, named)) && (here != never || !surely(m.exited.at(t))) {
+			missing |= 1 << lane
+		}
+	})
+	return missing
+}
+
+// ballot returns, for each party that met, the set of its lanes with a true vote.
+// With no parties it is activemask.
+func (m *machine) ballot(votes vec, parties []*party) vec {
+	active := parties == nil
+	if active {
+		parties = m.parties(vec{constant(ones(32))})
+	}
+	yes, out := zip(m.here, m.conditions(votes), m.and), m.varying(perBlock|guessed)
+	for _, p := range parties {
+		if !active && (!p.met || p.bound) {
+			continue
+		}
+		set, known, marked := &laneSet{}, m.alike(p), uint64(perBlock)
+		var mask uint64
+		eachLane(p.lanes, func(lane int) {
+			t := p.thread(lane)
+			set.lanes[lane], marked = yes.at(t), marked|votes.at(t).sym&guessed
+			known = known && votes.at(t).truth().known()
+			mask |= bit(yes.at(t) != never) << lane
+		})
+		c := constant(mask)
+		if !known {
+			c = cell{symbol(m.unknown(0).sym, marked, formLanes), 0}
+			m.laneSets[c.sym] = set
+			m.work += 8 * warpSize
+		}
+		eachLane(p.lanes, func(lane int) { out[p.thread(lane)] = c })
+	}
+	return m.apply(m.here, first, out)
+}

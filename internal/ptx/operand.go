@@ -1,0 +1,196 @@
+package ptx
+
+import (
+	"math"
+	"strconv"
+	"strings"
+)
+
+// operands reads a list. In a call, parentheses hold a list and no expression.
+func (p *parser) operands(call bool) (list []Operand) {
+	for more := true; more; more = p.accept(",") {
+		operand := p.operand(call)
+		if p.accept("|") {
+			operand = Operand{Kind: Pair, Items: []Operand{operand, p.operand(false)}}
+		}
+		list = append(list, operand)
+	}
+	return list
+}
+
+func (p *parser) operand(call bool) Operand {
+	p.descend()
+	defer func() { p.depth-- }()
+	switch {
+	case p.accept("{"):
+		return p.list("}")
+	case call && p.accept("("):
+		return p.list(")")
+	case p.accept("["):
+		return p.address()
+	case p.accept("!"):
+		operand := p.operand(false)
+		if operand.Kind == Integer {
+			return Operand{Kind: Integer, Value: 1 - min(operand.Value, 1)}
+		}
+		operand.Negated = !operand.Negated
+		return operand
+	case p.accept("_"):
+		return Operand{}
+	case p.atName() && p.tok != "WARP_SZ":
+		return p.named()
+	}
+	start := p.scanner
+	negative := p.accept("-")
+	if operand, ok := parseFloat(p.tok, negative); ok {
+		p.next()
+		return operand
+	}
+	p.scanner = start
+	return Operand{Kind: Integer, Value: p.expression(0)}
+}
+
+func (p *parser) list(closing string) Operand {
+	list := Operand{Kind: List}
+	if p.tok != closing {
+		list.Items = p.operands(false)
+	}
+	p.expect(closing)
+	return list
+}
+
+func (p *parser) address() Operand {
+	address := Operand{Kind: Address, Items: p.operands(false)}
+	if base := &address.Items[0]; base.Kind != Integer {
+		address.Value, base.Value = base.Value, 0
+	}
+	p.expect("]")
+	return address
+}
+
+// named reads a name and its offset, if any.
+func (p *parser) named() Operand {
+	operand := p.lookup(p.next())
+	switch {
+	case p.accept("+"), p.tok == "-":
+		operand.Value = p.expression(0)
+	case operand.Kind == Variable && p.accept("["):
+		operand.Value = p.expression(0) * uint64(TypeBits(operand.Var.Type)/8)
+		p.expect("]")
+	}
+	return operand
+}
+
+func parseFloat(tok string, negative bool) (Operand, bool) {
+	if len(tok) < 2 || !isDigit(tok[0]) && tok[0] != '.' {
+		return Operand{}, false
+	}
+	operand, sign := Operand{Kind: Float64}, uint64(1<<63)
+	var err error
+	switch prefix := strings.ToLower(tok[:2]); {
+	case prefix == "0f":
+		operand.Kind, sign = Float32, 1<<31
+		operand.Value, err = strconv.ParseUint(tok[2:], 16, 32)
+	case prefix == "0d":
+		operand.Value, err = strconv.ParseUint(tok[2:], 16, 64)
+	case prefix != "0x" && strings.ContainsAny(tok, ".eE"):
+		var f float64
+		f, err = strconv.ParseFloat(tok, 64)
+		operand.Value = math.Float64bits(f)
+	default:
+		return Operand{}, false
+	}
+	if negative {
+		operand.Value ^= sign
+	}
+	return operand, err == nil
+}
+
+func (p *parser) integer() uint64 {
+	n, err := strconv.ParseUint(strings.TrimRight(p.tok, "uU"), 0, 64)
+	if err != nil {
+		p.want("a number")
+	}
+	p.next()
+	return n
+}
+
+// count reads a number that is used as a size or an index.
+func (p *parser) count() int { return int(min(p.integer(), math.MaxInt32)) }
+
+func precedence(operator string) int {
+	switch operator {
+	case "|":
+		return 1
+	case "^":
+		return 2
+	case "&":
+		return 3
+	case "<<", ">>":
+		return 4
+	case "+", "-":
+		return 5
+	case "*", "/", "%":
+		return 6
+	}
+	return 0
+}
+
+// expression reads a constant whose operators bind tighter than above.
+func (p *parser) expression(above int) uint64 {
+	a := p.factor()
+	for precedence(p.tok) > above {
+		operator := p.next()
+		b := p.expression(precedence(operator))
+		switch operator {
+		case "|":
+			a |= b
+		case "^":
+			a ^= b
+		case "&":
+			a &= b
+		case "<<":
+			a <<= b
+		case ">>":
+			a = uint64(int64(a) >> b)
+		case "+":
+			a += b
+		case "-":
+			a -= b
+		case "*":
+			a *= b
+		default:
+			switch {
+			case b == 0:
+				p.failAt(p.lastLine, "a constant is divided by zero")
+			case operator == "/":
+				a = uint64(int64(a) / int64(b))
+			default:
+				a %= b
+			}
+		}
+	}
+	return a
+}
+
+func (p *parser) factor() uint64 {
+	p.descend()
+	defer func() { p.depth-- }()
+	switch {
+	case p.accept("-"):
+		return -p.factor()
+	case p.accept("~"):
+		return ^p.factor()
+	case p.accept("+"):
+		return p.factor()
+	case p.accept("WARP_SZ"):
+		return 32
+	case p.accept("("):
+		n := p.expression(0)
+		p.expect(")")
+		return n
+	case !p.atNumber():
+		p.want("an operand")
+	}
+	return p.integer()
+}
