@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -158,7 +159,7 @@ func (c *claims) command() {
 		}
 	case m.Program.Argv != nil && !slices.Equal(m.Program.Argv, recorded):
 		c.contradict("/program/argv is not the command that the trace records")
-	case len(m.Commands) == 0 || m.Commands[0] != quoted && !strings.HasSuffix(m.Commands[0], " -- "+quoted):
+	case len(m.Commands) == 0 || !runs(m.Commands[0], quoted):
 		c.contradict("/commands/0 does not run the command that the trace records")
 	default:
 		c.confirmed = append(c.confirmed, "command")
@@ -262,4 +263,14 @@ func (c *claims) revisions() {
 		compare("difference", manifest.TagDiffs, c.m.SourceDiffs)
 	}
 	c.confirmed = confirmed
+}
+
+// nsysFlagsEnd matches all that may come before the profiled command: nothing,
+// or nsys's flags, of which the output is the last.
+var nsysFlagsEnd = regexp.MustCompile(`(^| -- |\.nsys-rep'? )$`)
+
+// runs reports whether a recorded command line profiles just that command.
+func runs(line, command string) bool {
+	before, found := strings.CutSuffix(line, command)
+	return found && nsysFlagsEnd.MatchString(before)
 }

@@ -77,12 +77,7 @@ func diagnoseNsys(ctx context.Context, path string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	// Without this library nsys succeeds, and records nothing.
-	dir := filepath.Dir(program.Path)
-	if exists(filepath.Join(dir, "nsys-launcher")) && !exists(filepath.Join(dir, "libToolsInjection64.so")) {
-		return "", fmt.Errorf("%s lacks libToolsInjection64.so, so it would record no events; install nsys again", dir)
-	}
-	return version + " at " + program.Path, nil
+	return version + " at " + program.Path, program.CanRecord()
 }
 
 func diagnoseTemp() (string, error) {

@@ -12,7 +12,7 @@ import (
 
 // chatter matches what nsys prints among the command's output. The logs keep
 // it; the echo does not, since it names temporary files.
-var chatter = regexp.MustCompile(`^(Collecting data\.\.\.|Processing events\.\.\.|Generating '.*\.qdstrm'|Generated:|\[\d+/\d+\] \[.*|\t.*/trace\.(nsys-rep|qdstrm)|\tNo reports were generated)$`)
+var chatter = regexp.MustCompile(`^(Collecting data\.\.\.|Processing events\.\.\.|Generating '.*\.qdstrm'|Generated:|\[\d+/\d+\] \[.*|\s+/.*/trace\.(nsys-rep|qdstrm)|\s+No reports were generated)$`)
 
 // An output echoes a run's two streams line by line, and keeps the first lines
 // of stderr, where nsys says why it did not start.

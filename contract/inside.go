@@ -112,15 +112,16 @@ func (l *label) basis() Basis {
 }
 
 func (l *label) reportBlind() {
-	cause := "CUDA was not traced"
+	cause, cure := "CUDA was not traced", "capture with --trace=nvtx,cuda"
 	if l.t.Info.CUDA == trace.TracingUnknown {
 		cause = "the trace holds no CUDA calls and nothing to show that CUDA was traced"
+		cure += ` and export all tables with nsys 2023.4 or later, or set untraced_cuda = "accept" to check counts alone`
 	}
 	if l.contract.acceptUntraced && l.On == CPU && l.kernels == nil && l.memcpys == nil && l.syncs == nil {
 		return // the whole trace gets one warning
 	}
 	l.fail(CUDANotTraced, func() string {
-		return fmt.Sprintf("%s, so what %s launched cannot be checked; capture with --trace=nvtx,cuda", cause, l.quoted())
+		return fmt.Sprintf("%s, so what %s launched cannot be checked; %s", cause, l.quoted(), cure)
 	})
 }
 

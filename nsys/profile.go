@@ -70,6 +70,9 @@ func (p *Program) ProfileCommand(run Profile) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := p.CanRecord(); err != nil {
+		return nil, err
+	}
 	defaults := [][2]string{
 		{"--trace", "nvtx,cuda"}, {"--sample", "none"}, {"--cpuctxsw", "none"}, {"--resolve-symbols", "false"},
 		{"--wait", "primary"}, {"--kill", "sigkill"},
@@ -124,7 +127,11 @@ func (p *Program) ProfileCommand(run Profile) ([]string, error) {
 		pairs := slices.SortedFunc(maps.Values(env), func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) })
 		command = append(command, "--env-var="+strings.Join(pairs, ","))
 	}
-	command = append(command, "--session-new="+run.Session, "--output="+strings.ReplaceAll(run.Output, "%", "%%"), "--")
+	command = append(command, "--session-new="+run.Session, "--output="+strings.ReplaceAll(run.Output, "%", "%%"))
+	// Before 2025, nsys takes "--" for the start of every flag's name.
+	if len(run.Command) > 0 && strings.HasPrefix(run.Command[0], "-") {
+		command = append(command, "--")
+	}
 	return append(command, run.Command...), nil
 }
 

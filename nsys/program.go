@@ -100,6 +100,19 @@ func (p *Program) Version(ctx context.Context) (string, error) {
 	return m[1], nil
 }
 
+// CanRecord returns an error for an install that lacks its injection library.
+// Such an nsys succeeds, and writes a trace with no events.
+func (p *Program) CanRecord() error {
+	dir := filepath.Dir(p.Path)
+	if _, err := os.Stat(filepath.Join(dir, "nsys-launcher")); err != nil {
+		return nil // a wrapper script, whose nsys lies elsewhere
+	}
+	if _, err := os.Stat(filepath.Join(dir, "libToolsInjection64.so")); err != nil {
+		return fmt.Errorf("this nsys would record no events: %w; install it again", err)
+	}
+	return nil
+}
+
 // Export writes the SQLite export of a .nsys-rep or .qdrep to out, which
 // appears only when it is whole. It returns the command that it ran.
 func (p *Program) Export(ctx context.Context, report, out string) (command []string, err error) {

@@ -35,7 +35,11 @@ func newCheck() *cobra.Command {
 		if b, err := bundle.Open(args[0]); err == nil && b.Manifest.Rank != nil {
 			c = c.ForRank(b.Manifest.Rank.Number)
 		}
-		result, err := contract.Check(cmd.Context(), c, t)
+		var result *contract.Result
+		err = abandonOnInterrupt(cmd, func() (err error) {
+			result, err = contract.Check(cmd.Context(), c, t)
+			return err
+		})
 		if err != nil {
 			return err
 		}

@@ -43,7 +43,9 @@ func newStats() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return printReports(cmd.Context(), cmd.OutOrStdout(), *format, reports, trace.NewIndex(t))
+		return abandonOnInterrupt(cmd, func() error {
+			return printReports(cmd.Context(), cmd.OutOrStdout(), *format, reports, trace.NewIndex(t))
+		})
 	}
 	return cmd
 }
