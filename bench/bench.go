@@ -12,9 +12,11 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/tracepact/tracepact/internal/executor"
 	"github.com/tracepact/tracepact/internal/safefile"
 	"github.com/tracepact/tracepact/internal/spec"
 	"github.com/tracepact/tracepact/internal/trial"
+	"github.com/tracepact/tracepact/placement"
 )
 
 // Options adjust a sweep. The zero value runs the spec as it is written.
@@ -33,7 +35,8 @@ type Options struct {
 	Sources map[string]string
 	// Nsys is the nsys program. If it is empty, the usual places are searched.
 	Nsys string
-	Placement
+	// Placement says where trials run.
+	Placement placement.Options
 	// Progress, if set, is told of each step, and never twice at once.
 	Progress func(Progress)
 }
@@ -53,11 +56,11 @@ type Progress struct {
 // an error means that the sweep could not go on. The rows that it had finished
 // are then at the prefix, and the same call goes on from there.
 func Run(ctx context.Context, specPath string, opts Options) (*Report, error) {
-	executor, width, err := opts.executor()
+	place, width, err := executor.New(opts.Placement, opts.Nsys)
 	if err != nil {
 		return nil, err
 	}
-	return run(ctx, specPath, opts, executor, width)
+	return run(ctx, specPath, opts, place, width)
 }
 
 func run(ctx context.Context, specPath string, opts Options, executor trial.Executor, width int) (report *Report, err error) {

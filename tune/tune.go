@@ -12,9 +12,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tracepact/tracepact/internal/executor"
 	"github.com/tracepact/tracepact/internal/spec"
 	"github.com/tracepact/tracepact/internal/text"
 	"github.com/tracepact/tracepact/internal/trial"
+	"github.com/tracepact/tracepact/placement"
 )
 
 // The defaults of [Options].
@@ -46,7 +48,8 @@ type Options struct {
 
 	// Nsys is the nsys program; empty to find it.
 	Nsys string
-	Placement
+	// Placement says where trials run.
+	Placement placement.Options
 
 	// Progress, if set, is told of each step.
 	Progress func(Event)
@@ -98,7 +101,7 @@ func Run(ctx context.Context, specPath string, opts Options) (_ *Report, err err
 	if err != nil {
 		return nil, err
 	}
-	inner, width, err := opts.executor()
+	inner, width, err := executor.New(opts.Placement, opts.Nsys)
 	if err == nil {
 		err = opts.mayReplace(trial.HasJournal(opts.Output))
 	}

@@ -38,11 +38,15 @@ After a kill, the same command keeps the finished rows and measures the rest.`,
 	f.BoolVar(&opts.Profile, "profile", false, "add a summary of kernels, copies and labels by total time")
 	f.BoolVar(&opts.Force, "force", false, "measure everything again, and replace PREFIX.csv and PREFIX.json")
 	f.Var(sources(opts.Sources), "source", "record the commit of a git checkout; repeatable")
+	place := placementFlags(cmd, &opts.Placement)
 	format := formatFlag(cmd, "csv", "json", "text")
 	required(cmd, "output")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if opts.Prefix == "" || f.Changed("runs") && opts.Runs < 1 {
 			return usageError(cmd, errors.New("-o takes a name, and --runs a number from 1"))
+		}
+		if err := place(); err != nil {
+			return err
 		}
 		bar := progress{what: "runs"}
 		opts.Nsys, opts.Cache, opts.Progress = nsysFlag(cmd), bench.CacheMode(cache.value), func(p bench.Progress) { showSweep(cmd, &bar, p) }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"strconv"
@@ -16,8 +17,8 @@ import (
 func init() { verbs = append(verbs, newSlurmTask) }
 
 // placementFlags adds the flags that say where trials run. The function that it
-// returns reads them, once they are parsed.
-func placementFlags(cmd *cobra.Command) func() (placement.Options, error) {
+// returns fills p, once they are parsed.
+func placementFlags(cmd *cobra.Command, p *placement.Options) func() error {
 	var s placement.Slurm
 	executor := &choice{"local", []string{"local", "slurm"}}
 	cmd.Flags().Var(executor, "executor", "where trials run: local, or slurm for job arrays")
@@ -32,22 +33,22 @@ func placementFlags(cmd *cobra.Command) func() (placement.Options, error) {
 	f.IntVar(&s.MaxTasks, "max-tasks", placement.DefaultMaxTasks, "Slurm: keep at most `N` tasks in the queue")
 	f.IntVar(&s.Retries, "retries", 2, "Slurm: submit a lost or pre-empted task again at most `N` times")
 	cmd.Flags().AddFlagSet(f)
-	return func() (p placement.Options, err error) {
+	return func() (err error) {
 		if p.Devices = *devices; cmd.Flags().Changed("devices") && len(p.Devices) == 0 {
-			return p, usageError(cmd, fmt.Errorf("--devices is empty"))
+			return usageError(cmd, errors.New("--devices is empty"))
 		}
 		if executor.value == "slurm" {
 			s.Notify = func(message string) { cmd.PrintErrln("tracepact:", text.Terminal(message)) }
 			s.Program, err = os.Executable()
 			p.Slurm = &s
-			return p, err
+			return err
 		}
 		f.VisitAll(func(flag *pflag.Flag) {
 			if flag.Changed {
 				err = usageError(cmd, fmt.Errorf("--%s goes with --executor slurm", flag.Name))
 			}
 		})
-		return p, err
+		return err
 	}
 }
 

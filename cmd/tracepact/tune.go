@@ -42,6 +42,7 @@ every candidate failed a check; 2 there is no winner for another reason.`,
 	dryRun := f.Bool("dry-run", false, "list the space and the gate's verdicts, and run nothing")
 	estimate := f.Bool("estimate", false, "shortlist by estimated occupancy, with no GPU")
 	replay := f.String("replay", "", "search the timings in a Kernel Tuner cache or T4 `file`, in place of a SPEC")
+	place := placementFlags(cmd, &opts.Placement)
 	format := formatFlag(cmd, "text", "json")
 	cmd.MarkFlagsMutuallyExclusive("dry-run", "estimate", "replay")
 	cmd.Args = func(cmd *cobra.Command, args []string) error {
@@ -58,6 +59,9 @@ every candidate failed a check; 2 there is no winner for another reason.`,
 			return usageError(cmd, errors.New("--reason is for --allow-unsafe"))
 		case f.Changed("budget") && opts.Budget < 1 || opts.Finalists < 1 || opts.Runs < 1:
 			return usageError(cmd, errors.New("--budget, --finalists and --runs must be at least 1"))
+		}
+		if err := place(); err != nil {
+			return err
 		}
 		opts.Nsys, opts.Progress = nsysFlag(cmd), func(e tune.Event) { showStep(cmd, e) }
 		run := tune.Run
