@@ -7,6 +7,7 @@
 package compare
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -76,7 +77,7 @@ func (c *Comparison) pair(before, after *side) (pairs [][2]*series) {
 		case len(a.ms)+len(b.ms) == 0 && a.note+b.note == "":
 			// The contract lets it be absent, and it is.
 		default:
-			row := Row{Name: a.name, Clock: b.clock, OldRunsMS: []float64{}, NewRunsMS: []float64{}, Note: strings.Trim(a.note+"; "+b.note, "; ")}
+			row := Row{Name: a.name, Clock: b.clock, OldRunsMS: []float64{}, NewRunsMS: []float64{}, Note: cmp.Or(b.note, a.note)}
 			if a.clock == b.clock {
 				row.OldRunsMS, row.NewRunsMS = append(row.OldRunsMS, a.ms...), append(row.NewRunsMS, b.ms...)
 			} else {

@@ -13,11 +13,13 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"runtime"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/creack/pty"
+	"golang.org/x/sys/unix"
 
 	"github.com/tracepact/tracepact/internal/hardware"
 	"github.com/tracepact/tracepact/internal/supervise"
@@ -68,16 +70,17 @@ func Measure(ctx context.Context, copies []supervise.Command, ready *regexp.Rege
 		running.Wait()
 		close(done)
 	}()
-	var shares int64
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
 	for pause := time.Duration(0); ; {
 		select {
 		case <-time.After(pause):
-			began := time.Now()
+			began := threadTime()
 			mu.Lock()
-			shares = f.look(trees, shares)
+			f.look(trees)
 			mu.Unlock()
 			// Looking takes longer the more memory there is. It gets a fifth of a core at most.
-			pause = min(max(2*time.Millisecond, 4*time.Since(began)), time.Second)
+			pause = min(max(2*time.Millisecond, 4*(threadTime()-began)), time.Second)
 		case <-done:
 			if err := cmp.Or(faults...); err != nil {
 				return Footprint{Machine: f.Machine}, err
@@ -93,17 +96,28 @@ func Measure(ctx context.Context, copies []supervise.Command, ready *regexp.Rege
 	}
 }
 
-// look returns the sum of the processes' shares. That counts only if it was as
-// high before, since a process that ends during a look has its pages counted twice.
-func (f *Footprint) look(trees []*tree, before int64) int64 {
-	var u usage
+// threadTime is the CPU time of this thread. Unlike the clock, it does not grow
+// on a machine that the workload keeps busy.
+func threadTime() time.Duration {
+	var t unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_THREAD_CPUTIME_ID, &t) // Linux always has this clock
+	return time.Duration(t.Nano())
+}
+
+func (f *Footprint) look(trees []*tree) {
+	var u, again usage
 	var pids []int
 	for _, t := range trees {
 		pids = append(pids, t.add(&u)...)
 	}
-	f.PeakHostBytes = max(f.PeakHostBytes, min(before, u.shares), u.peak)
+	// A process that ends during a look has its shared pages counted twice, so a new peak must show twice.
+	if u.shares > max(f.PeakHostBytes, u.peak) {
+		for _, t := range trees {
+			t.add(&again)
+		}
+	}
+	f.PeakHostBytes = max(f.PeakHostBytes, min(u.shares, again.shares), u.peak)
 	f.PeakGPUBytes = max(f.PeakGPUBytes, f.Machine.GPUMemory(func(pid int) bool { return slices.Contains(pids, pid) }))
-	return u.shares
 }
 
 // run runs one copy, and calls loaded at the first line that matches ready.

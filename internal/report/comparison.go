@@ -109,10 +109,9 @@ func ComparisonJUnit(w io.Writer, c *compare.Comparison) error {
 		if r.ChangePercent != nil {
 			one.Message += fmt.Sprintf(": %s by %s, %s to %s", signedPercent(r.ChangePercent), r.Clock, timeOf(r.OldMS), timeOf(r.NewMS))
 		}
-		one.Details = []string{one.Message}
 		if r.Verdict == compare.TooFew {
-			one.State, one.Details = CaseErrored, append(one.Details, cmp.Or(r.Note, c.Summary))
-		} else if one.Details = append(one.Details, "95% interval: "+changeInterval(r)); r.Regression {
+			one.State, one.Details = CaseErrored, []string{cmp.Or(r.Note, c.Summary)}
+		} else if one.Details = []string{"95% interval: " + changeInterval(r)}; r.Regression {
 			one.State = CaseFailed
 		}
 		for _, k := range r.Kernels {
