@@ -54,7 +54,7 @@ func profile(ctx context.Context, program *nsys.Program, c Command, m *manifest.
 	// Slurm sends SIGTERM to every process of a job, and nsys's agent would die
 	// of it with the trace unwritten. The command still gets its own.
 	shield := os.Getenv("SLURM_JOB_ID") != ""
-	if shield {
+	if shield || env[supervise.StartVariable] != "" {
 		if p.Command, err = supervise.Exposed(c.Argv); err != nil {
 			return nil, err
 		}

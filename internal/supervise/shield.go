@@ -26,6 +26,7 @@ func init() {
 	if len(os.Args) < 3 || os.Args[1] != exposeMarker {
 		return
 	}
+	waitAtStartLine()
 	path, err := exec.LookPath(os.Args[2])
 	if err = errors.Join(err, maskTerm(unix.SIG_UNBLOCK)); err == nil {
 		err = syscall.Exec(path, os.Args[2:], os.Environ())

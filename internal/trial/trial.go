@@ -14,6 +14,7 @@ import (
 	"github.com/tracepact/tracepact/bundle"
 	"github.com/tracepact/tracepact/capture"
 	"github.com/tracepact/tracepact/contract"
+	"github.com/tracepact/tracepact/internal/supervise"
 	"github.com/tracepact/tracepact/internal/text"
 	"github.com/tracepact/tracepact/manifest"
 	"github.com/tracepact/tracepact/nsys"
@@ -55,13 +56,22 @@ func (l Local) measure(ctx context.Context, r *Request, result *Result) error {
 		limit = min(limit, r.Measure.Watchdog)
 	}
 	captured, faults := make([]*capture.Result, len(r.Copies)), make([]error, len(r.Copies))
+	env, release := l.deviceEnv(), func() {}
+	if len(r.Copies) > 1 {
+		line, err := supervise.NewStartLine(len(r.Copies))
+		if err != nil {
+			return err
+		}
+		env, release = append(env, line.Env()), line.Remove
+	}
 	started := time.Now()
 	var copies sync.WaitGroup
 	for i, c := range r.Copies {
 		copies.Go(func() {
+			defer release()
 			// Force replaces only what an interrupted try of this trial left.
 			captured[i], faults[i] = capture.Run(ctx,
-				capture.Command{Argv: c.Run, Dir: r.WorkDir, Env: slices.Concat(c.Env, l.deviceEnv()), Timeout: limit, Sources: r.Sources},
+				capture.Command{Argv: c.Run, Dir: r.WorkDir, Env: slices.Concat(c.Env, env), Timeout: limit, Sources: r.Sources},
 				capture.Options{Contract: held, Output: c.Bundle, Force: true, Nsys: l.Nsys, CorrelationID: r.CorrelationID})
 		})
 	}
@@ -110,7 +120,9 @@ func judge(c *capture.Result, limit time.Duration, verdict string) error {
 		findings := c.Check.Ledger.Findings
 		return failf(StageContract, "the contract is broken (%s): %s: %s", text.Count(len(findings), "finding"), findings[0].Code, findings[0].Message)
 	default:
-		return failf(StageRun, "%s", strings.Replace(outcome.Message, bundle.StderrFile, c.Path(bundle.StderrFile), 1))
+		log := c.Path(bundle.StderrFile)
+		message := strings.Replace(outcome.Message, "; see "+bundle.StderrFile, complaint(log)+"; see "+bundle.StderrFile, 1)
+		return failf(StageRun, "%s", strings.Replace(message, " "+bundle.StderrFile, " "+log, 1))
 	}
 }
 
