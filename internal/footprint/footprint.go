@@ -25,11 +25,12 @@ import (
 	"github.com/tracepact/tracepact/internal/supervise"
 )
 
-// A Footprint is the memory of all copies together. What was not measured is 0.
+// A Footprint is the memory of a run. Its peaks are of all copies together. What
+// was not measured is 0.
 type Footprint struct {
 	PeakHostBytes int64 `json:"peak_host_bytes,omitempty"`
 	PeakGPUBytes  int64 `json:"peak_gpu_bytes,omitempty"`
-	// ResidentBytes is the host memory that each copy held when it said that it was ready.
+	// ResidentBytes is the most host memory that one copy held when it said that it was ready.
 	ResidentBytes int64 `json:"resident_bytes,omitempty"`
 	// Machine has the clocks that the GPUs last ran the workload at, and all that throttled them.
 	Machine hardware.Machine `json:"machine"`
@@ -42,7 +43,7 @@ func Measure(ctx context.Context, copies []supervise.Command, ready *regexp.Rege
 	var mu sync.Mutex // of trees and f
 	var trees []*tree
 	var running sync.WaitGroup
-	resident, faults := make([]int64, len(copies)), make([]error, len(copies))
+	faults := make([]error, len(copies))
 	for i, c := range copies {
 		running.Go(func() {
 			var own *tree
@@ -57,7 +58,7 @@ func Measure(ctx context.Context, copies []supervise.Command, ready *regexp.Rege
 				defer mu.Unlock()
 				var u usage
 				own.add(&u)
-				resident[i] = u.now()
+				f.ResidentBytes = max(f.ResidentBytes, u.shares, u.largest)
 			})
 			mu.Lock()
 			defer mu.Unlock()
@@ -85,12 +86,7 @@ func Measure(ctx context.Context, copies []supervise.Command, ready *regexp.Rege
 			if err := cmp.Or(faults...); err != nil {
 				return Footprint{Machine: f.Machine}, err
 			}
-			for _, bytes := range resident {
-				if !slices.Contains(resident, 0) {
-					f.ResidentBytes += bytes
-				}
-				f.PeakHostBytes = max(f.PeakHostBytes, bytes)
-			}
+			f.PeakHostBytes = max(f.PeakHostBytes, f.ResidentBytes)
 			return f, nil
 		}
 	}

@@ -19,7 +19,7 @@ func TestMemoryIsTheWorkloads(t *testing.T) {
 	}{
 		"less than the supervisor":    {"0 0 0", "^ready$", 1, 0, 0},
 		"a spike at the very end":     {"20 60 0", "^ready$", 1, 80, 20},
-		"copies add up":               {"30 0 0", "^ready$", 3, 90, 90},
+		"copies add up":               {"30 0 0", "^ready$", 3, 90, 30},
 		"shared pages count once":     {"40 0 3", "^ready$", 1, 40, 40},
 		"a line that is never there":  {"20 0 0", "listening", 1, 20, -1},
 		"nothing says when it loaded": {"20 0 0", "", 1, 20, -1},

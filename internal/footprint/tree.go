@@ -66,8 +66,6 @@ type usage struct {
 	largest, peak int64
 }
 
-func (u usage) now() int64 { return max(u.shares, u.largest) }
-
 // add counts the tree's processes, and returns them.
 func (t *tree) add(u *usage) []int {
 	pids, supervisor := t.members(), procFile(t.root, "cmdline")
