@@ -266,8 +266,9 @@ func (c *claims) revisions() {
 }
 
 // nsysFlagsEnd matches all that may come before the profiled command: nothing,
-// or nsys's flags, of which the output is the last.
-var nsysFlagsEnd = regexp.MustCompile(`(^| -- |\.nsys-rep'? )$`)
+// or nsys's flags, of which the output is the last, and perhaps the step of
+// tracepact's own that a trace's recorded command leaves out too.
+var nsysFlagsEnd = regexp.MustCompile(`(^| -- |\.nsys-rep'? )(([^ ']+|'[^']*') --tracepact-expose )?$`)
 
 // runs reports whether a recorded command line profiles just that command.
 func runs(line, command string) bool {
