@@ -3,10 +3,8 @@ package spec
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"maps"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -204,62 +202,4 @@ func (p *parser) duration(key, written string, fallback time.Duration) time.Dura
 		p.fault(key, `%s is not a length of time; write such as "90s" or "10m"`, text.Quote(written))
 	}
 	return d
-}
-
-var capability = regexp.MustCompile(`^\d{1,2}\.\d$`)
-
-func (p *parser) gate() {
-	d := p.doc.Gate
-	if d == nil {
-		return
-	}
-	g := &Gate{Source: d.Source, Flags: d.Flags, Kernel: d.Kernel, Waive: d.Waive, SMs: d.SMs, Args: map[string]*Formula{}}
-	p.spec.Gate = g
-	if ext := strings.ToLower(filepath.Ext(d.Source)); ext != ".cu" && ext != ".ptx" {
-		p.fault("gate.source", "the gate's source must be a .cu or a .ptx file; with neither, remove [gate]")
-	}
-	p.templates("gate.source", []string{d.Source}, Dir)
-	p.templates("gate.flags", d.Flags, Dir)
-	p.templates("gate.kernel", []string{d.Kernel})
-	switch g.CC = fmt.Sprint(d.CC); d.CC.(type) {
-	case int64, float64:
-		if !strings.Contains(g.CC, ".") {
-			g.CC += ".0"
-		}
-	}
-	if !capability.MatchString(g.CC) || g.CC[0] > '1' && len(g.CC) > 3 {
-		p.fault("gate.cc", `the gate needs a compute capability; write such as cc = "9.0"`)
-	}
-	if g.Block = p.shape("gate.block", d.Block); len(d.Block) == 0 {
-		p.fault("gate.block", `the gate needs the block's shape; write such as block = ["block", "1", "1"]`)
-	}
-	g.Grid = p.shape("gate.grid", d.Grid)
-	if d.DynamicShared != nil {
-		g.DynamicShared = p.formula("gate.dynamic_shared", fmt.Sprint(d.DynamicShared), false)
-	}
-	for _, name := range slices.Sorted(maps.Keys(d.Args)) {
-		g.Args[name] = p.formula("gate.args."+name, fmt.Sprint(d.Args[name]), false)
-	}
-	for _, rule := range slices.Sorted(maps.Keys(d.Waive)) {
-		if strings.TrimSpace(d.Waive[rule]) == "" {
-			p.fault("gate.waive."+rule, "a rule is waived only with a reason; write why %s does not apply", text.Quote(rule))
-		}
-	}
-	if d.SMs < 0 {
-		p.fault("gate.sms", "sms is negative; write how many multiprocessors the GPU has")
-	}
-}
-
-// shape reads one to three extents. Those left out are 1.
-func (p *parser) shape(key string, extents []any) (formulas []*Formula) {
-	if len(extents) > 3 {
-		p.fault(key, "a shape has at most three extents; write x, y and z")
-	}
-	if len(extents) == 0 {
-		return nil
-	}
-	for _, extent := range slices.Concat(extents, []any{1, 1})[:3] {
-		formulas = append(formulas, p.formula(key, fmt.Sprint(extent), false))
-	}
-	return formulas
 }

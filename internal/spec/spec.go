@@ -60,9 +60,11 @@ type Measure struct {
 // A Gate says how to get a candidate's PTX, and how it is launched.
 type Gate struct {
 	// Source and Flags are templates.
-	Source     string
-	Flags      []string
-	Kernel, CC string
+	Source string
+	Flags  []string
+	Kernel string
+	// CC is such as "9.0". Suffix is the a of sm_90a, which matters only to nvcc.
+	CC, Suffix string
 	// Block has three formulas. Grid has three or none.
 	Block, Grid []*Formula
 	// DynamicShared is in bytes, and may be nil.

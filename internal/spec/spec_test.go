@@ -91,8 +91,8 @@ func TestFaults(t *testing.T) {
 		{`"kernel"`, "'kernel'\ntimeout = '5'", "not a length of time"},
 		{"c.toml", "none.toml", "s.toml:1: the contract cannot be used"},
 		{"k.cu", "k.metal", "must be a .cu or a .ptx"},
-		{"9.0", "90", "needs a compute capability"},
-		{"cc = 9.0", "cc = 9.0\nwaive = { max-threads = ' ' }", "only with a reason"},
+		{"9.0", "99.9", "needs the compute capability"},
+		{"cc = 9.0", "cc = 9.0\nwaive = { max-threads = ' ' }", "reason"},
 		{", 2]", ", 2, 1, 1]", "at most three"},
 	} {
 		if _, err := parse(strings.Replace(sample, c.old, c.new, 1)); err == nil || !strings.Contains(err.Error(), c.want) {

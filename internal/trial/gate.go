@@ -1,7 +1,88 @@
 package trial
 
-import "context"
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
 
-func (r *Request) gate(context.Context, *Result) error {
-	return failf(StageGate, "this build of tracepact has no gate for %s", r.Gate.Source)
+	"github.com/tracepact/tracepact/internal/gate"
+	"github.com/tracepact/tracepact/internal/safefile"
+	"github.com/tracepact/tracepact/internal/text"
+)
+
+// gatedFile keeps the PTX that was gated: as evidence, and so that a
+// candidate's later trials need not compile it again.
+const gatedFile = "gated.ptx"
+
+// gate records the gate's verdict. An error of the gate fails the trial, so
+// that not even AllowUnsafe runs what nobody has looked at.
+func (r *Request) gate(ctx context.Context, result *Result) error {
+	g := r.Gate
+	cc, err := gate.ParseCC(g.CC)
+	if err != nil {
+		return err
+	}
+	build := gate.Build{CC: cc, Flags: g.Flags, Dir: r.WorkDir}
+	if gate.IsSource(g.Source) || g.Usage {
+		if build.Nvcc, err = gate.FindNvcc(""); err != nil {
+			return errors.New("this needs nvcc and ptxas, which were not found; install the CUDA toolkit (scripts/get-tools nvcc does), or name its nvcc in $TRACEPACT_NVCC")
+		}
+		if r.GateOnly {
+			if build.CC = nearestTarget(ctx, build.Nvcc, cc); build.CC != cc {
+				result.Warnings = append(result.Warnings, fmt.Sprintf("this toolkit cannot compile for %s, so the code is that for %s; the limits are still those of %s", cc.Arch(), build.CC.Arch(), cc))
+			}
+		}
+	}
+	limited, cancel := context.WithTimeout(ctx, r.Measure.BuildTimeout)
+	defer cancel()
+	module, err := r.loadPTX(limited, build)
+	var kernel *gate.Kernel
+	if err == nil {
+		kernel, err = module.Kernel(g.Kernel)
+	}
+	var checked gate.Result
+	if err != nil {
+		checked = gate.Failure(errors.New(text.Clip(strings.Join(strings.Fields(err.Error()), " "), 400)))
+	} else {
+		checked = kernel.Check(limited, g.launch(cc))
+	}
+	result.Verdict = string(checked.Verdict)
+	for _, f := range checked.Rules {
+		if f.Waiver != "" {
+			f.Reason += " (waived: " + f.Waiver + ")"
+		}
+		result.Rules = append(result.Rules, Rule{f.Rule, strings.TrimPrefix(f.Span, r.WorkDir+"/"), f.Reason})
+	}
+	switch {
+	case checked.Verdict == gate.ToolError:
+		return failf(StageGate, "the gate could not judge it: %s", checked.Rules[0].Reason)
+	case g.Usage && checked.Verdict.Admitted():
+		result.Usage, err = r.usage(ctx, build, module, kernel.Name)
+	}
+	return err
+}
+
+func (g *Gate) launch(cc gate.CC) gate.Launch {
+	l := gate.Launch{Block: g.Block, Grid: g.Grid, CC: cc, DynamicSharedBytes: g.DynamicSharedBytes, Waivers: g.Waive, Params: map[string]string{}}
+	for name, value := range g.Args {
+		l.Params[name] = strconv.FormatInt(value, 10)
+	}
+	return l
+}
+
+func (r *Request) loadPTX(ctx context.Context, build gate.Build) (*gate.Module, error) {
+	kept, source := filepath.Join(r.Dir, gatedFile), r.Gate.Source
+	if _, err := os.Stat(kept); err == nil && gate.IsSource(source) && !r.SharedBuild {
+		return gate.Load(ctx, kept, build)
+	}
+	// Spans then name the file as the spec does.
+	module, err := gate.Load(ctx, strings.TrimPrefix(source, r.WorkDir+"/"), build)
+	if err != nil {
+		return nil, err
+	}
+	return module, safefile.WriteBytes(kept, 0o666, true, module.PTX())
 }

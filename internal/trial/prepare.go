@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/tracepact/tracepact/internal/gate"
 )
 
 // prepare builds and gates a candidate, and reports whether it is to be run.
@@ -40,10 +42,8 @@ func (r *Request) gateNeedsBuild() bool {
 	}
 	_, err := os.Stat(r.Gate.Source)
 	inWork := strings.Contains(r.Gate.Source+strings.Join(r.Gate.Flags, " "), r.Work())
-	return err != nil || inWork || r.SharedBuild || !r.Gate.isCUDA()
+	return err != nil || inWork || r.SharedBuild || !gate.IsSource(r.Gate.Source)
 }
-
-func (g *Gate) isCUDA() bool { return strings.EqualFold(filepath.Ext(g.Source), ".cu") }
 
 // build builds once for all of a candidate's trials. The log gets its final
 // name only on success, and so marks a finished build.

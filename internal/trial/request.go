@@ -123,7 +123,7 @@ func newGate(s *spec.Spec, p spec.Point, vars map[string]string) (*Gate, error) 
 	words := s.Expand([]string{s.Gate.Source, s.Gate.Kernel}, p, vars)
 	g := &Gate{
 		Source: s.Abs(words[0]), Kernel: words[1], Flags: s.Expand(s.Gate.Flags, p, vars),
-		CC: s.Gate.CC, Waive: s.Gate.Waive, Args: map[string]int64{},
+		CC: s.Gate.CC + s.Gate.Suffix, Waive: s.Gate.Waive, Args: map[string]int64{},
 	}
 	var faults error
 	number := func(f *spec.Formula) int64 {

@@ -1,0 +1,118 @@
+package trial
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/tracepact/tracepact/internal/spec"
+	"github.com/tracepact/tracepact/internal/testenv"
+)
+
+// A counter is an executor that counts its trials, and is killed after some.
+type counter struct {
+	machine, log string
+	ran, limit   int
+}
+
+func (c *counter) Identity(context.Context) (string, error) { return c.machine, nil }
+
+func (c *counter) Run(_ context.Context, b Batch, done func(int, Result) error) error {
+	for i := range b.Requests {
+		if c.ran == c.limit {
+			return context.Canceled
+		}
+		c.ran++
+		result := Result{Status: OK, Verdict: Ungated, Processes: []Process{{Bundle: testenv.Repo("fixtures", "captured-pipeline"), MedianNS: 7}}}
+		log, _ := os.ReadFile(c.log)
+		if err := errors.Join(os.WriteFile(c.log, append(log, '.'), 0o600), done(i, result)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func TestJournalResumesUntilSomethingChanges(t *testing.T) {
+	dir := t.TempDir()
+	write := func(name, content string) {
+		path := filepath.Join(dir, name)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o600)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	const source = "contract = 'c.toml'\nbuild = ['true', '-I../include', '{dir}']\nrun = ['true', '--in=data{n}.bin', 'calls.log']\nmeasure.label = 'a'\nparams.n = [1, 2, 3]\n"
+	const held = "[[label]]\nname = 'a'\non = 'cpu'\n"
+	for name, content := range map[string]string{"p/s.toml": source, "p/c.toml": held, "p/sub/k.cuh": "", "include/x.h": "", "p/data3.bin": "", "p/calls.log": ""} {
+		write(name, content)
+	}
+	machine := "one"
+	run := func(limit int, fresh bool) string {
+		s, err := spec.Load(filepath.Join(dir, "p/s.toml"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		inner := &counter{machine: machine, log: filepath.Join(dir, "p/calls.log"), limit: limit}
+		j, err := OpenJournal(t.Context(), filepath.Join(dir, "p/out"), s, inner, fresh)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if _, err := OpenJournal(t.Context(), filepath.Join(dir, "p/out"), s, inner, false); err == nil {
+			t.Error("two runs share a folder")
+		}
+		var b Batch
+		for n := range 3 {
+			r, _ := New(s, spec.Point{n}, j.Root, "screen", 1)
+			b.Requests = append(b.Requests, r)
+		}
+		total := 0.0
+		_ = j.Run(t.Context(), b, func(_ int, r Result) error { total += r.Processes[0].MedianNS; return nil })
+		if err := j.Close(); err != nil || total != float64(7*(inner.ran+j.Reused)) {
+			t.Errorf("%v, and a total of %v", err, total)
+		}
+		return fmt.Sprintf("ran %d, reused %d: %s", inner.ran, j.Reused, strings.TrimPrefix(j.Why, dir))
+	}
+	if got := run(2, false); got != "ran 2, reused 0: " {
+		t.Fatal(got)
+	}
+	for _, step := range []struct{ file, content, want string }{
+		{"p/notes.txt", "x", "ran 1, reused 2: "},
+		{"p/out/trials-1/generated.c", "x", "ran 0, reused 3: "},
+		{"p/sub/k.cuh", "", "ran 0, reused 3: "},
+		{"p/sub/k.cuh", "x", "ran 3, reused 0: /p/sub/k.cuh changed"},
+		{"include/x.h", "x", "ran 3, reused 0: /include/x.h changed"},
+		{"p/data3.bin", "x", "ran 3, reused 0: /p/data3.bin changed"},
+		{"p/s.toml", source + "#", "ran 3, reused 0: the spec changed"},
+		{"p/c.toml", held + "#", "ran 3, reused 0: the contract changed"},
+	} {
+		write(step.file, step.content)
+		if got := run(-1, false); got != step.want {
+			t.Errorf("after writing %s: got %q, want %q", step.file, got, step.want)
+		}
+	}
+	machine = "two"
+	if moved, forced := run(-1, false), run(-1, true); !strings.HasPrefix(moved, "ran 3, reused 0: the machine") || !strings.HasPrefix(forced, "ran 3") {
+		t.Errorf("on another machine: %s; forced: %s", moved, forced)
+	}
+}
+
+func TestJournalFixtureOpens(t *testing.T) {
+	var s state
+	var r record
+	err := errors.Join(readJSON("testdata/journal.json", &s), readJSON("testdata/screen.trial.json", &r))
+	if err != nil || len(s.Sources.Code) != 1 || r.Result.Status != OK || r.Result.Processes[0].Kept == 0 {
+		t.Errorf("got %+v and %+v: %v", s, r, err)
+	}
+}
+
+func TestLanes(t *testing.T) {
+	b := Batch{Requests: []Request{{Dir: "a"}, {Dir: "b"}, {Dir: "a"}}}
+	apart := fmt.Sprint(b.Lanes())
+	b.Together = true
+	if together := fmt.Sprint(b.Lanes()); apart != "[[0 2] [1]]" || together != "[[0 1 2]]" {
+		t.Errorf("got %s and %s", apart, together)
+	}
+}
