@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -83,10 +84,25 @@ func jobSubject(cmd *cobra.Command, dir string) (*subject, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &subject{
+	s := &subject{
 		page: func(bool) *page.Page { return report.JobPage(j) }, json: marshaller("job", j.Manifest),
 		verdict: verdictError(j.Verdict), altered: j.Verdict == overview.Altered, inputs: []string{filepath.Join(dir, bundle.JobFile)},
-	}, nil
+	}
+	for _, rank := range j.Manifest.Ranks {
+		files, _ := os.ReadDir(filepath.Join(dir, rank.Path)) // what cannot be listed is a finding already
+		for _, file := range files {
+			s.inputs = append(s.inputs, filepath.Join(dir, rank.Path, file.Name()))
+		}
+	}
+	if s.altered {
+		// The ranks as they are now may pass, and the manifest has no way to say more.
+		s.json = func() ([]byte, error) {
+			return nil, fmt.Errorf("%s has changed since it was collected (%s); see `tracepact validate --format json`", dir, j.Disagreements[0])
+		}
+	} else {
+		s.text = func(t *report.Terminal) { t.Job(j.Manifest) }
+	}
+	return s, nil
 }
 
 func tuningSubject(path string) (*subject, error) {
@@ -95,9 +111,10 @@ func tuningSubject(path string) (*subject, error) {
 		return nil, err
 	}
 	s := &subject{page: func(bool) *page.Page { return report.TuningPage(r) }, json: r.Marshal, inputs: []string{path}}
+	s.text = func(t *report.Terminal) { t.Tuning(r) }
 	if len(r.RejectedFaster) > 0 {
 		s.verdict = errFailed
-	} else if r.Chosen == nil {
+	} else if r.Inconclusive() {
 		s.verdict = errUnchecked
 	}
 	return s, nil
@@ -109,6 +126,7 @@ func sweepSubject(path string) (*subject, error) {
 		return nil, err
 	}
 	s := &subject{page: func(bool) *page.Page { return report.SweepPage(r) }, json: r.JSON, inputs: []string{path, strings.TrimSuffix(path, ".json") + ".csv"}}
+	s.text = func(t *report.Terminal) { t.Sweep(r) }
 	if r.ErrorCount() > 0 {
 		s.verdict = errFailed
 	} else if !r.Complete() {

@@ -27,12 +27,15 @@ func OpenJob(ctx context.Context, dir string, progress func(done, total int64)) 
 	if err != nil {
 		return nil, err
 	}
-	m, err := job.Collect(ctx, dir, job.Options{Progress: progress})
+	v, err := job.Verify(ctx, dir, job.Options{Progress: progress})
 	if err != nil {
 		return nil, err
 	}
-	j := &Job{Name: filepath.Base(absolute), Verdict: Verdict(m.Status), Manifest: m}
-	for _, f := range m.Findings {
+	j := &Job{Name: filepath.Base(absolute), Verdict: Verdict(v.Status), Manifest: v.Manifest}
+	for _, fault := range v.Faults {
+		j.Verdict, j.Disagreements = Altered, append(j.Disagreements, fault.Error())
+	}
+	for _, f := range v.Findings {
 		if ranks, err := rankset.Parse(f.Ranks); err == nil { // a finding may name no rank
 			j.faulty = append(j.faulty, ranks)
 		}

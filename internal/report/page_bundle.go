@@ -196,7 +196,7 @@ func distributionTable(labels []overview.Label, linked bool) *page.Table {
 		for i, d := range label.Clocks {
 			slowest := fmt.Sprint("#", d.Slowest)
 			cells := page.Cells(label.Name, d.Clock, text.Number(d.Count), text.Duration(float64(d.MinNS)), "", text.Duration(float64(d.MaxNS)),
-				text.Duration(d.MedianNS), optional(d.P90NS, text.Duration), optional(d.P99NS, text.Duration), text.Duration(d.TotalNS), slowest)
+				text.Duration(d.MedianNS), ifMeasured(d.P90NS, text.Duration), ifMeasured(d.P99NS, text.Duration), text.Duration(d.TotalNS), slowest)
 			if cells[0].Repeat = i > 0; d.Count > 1 {
 				cells[4].Histogram = &page.Histogram{Counts: d.Histogram, Logarithmic: d.Logarithmic}
 			}

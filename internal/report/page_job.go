@@ -81,7 +81,7 @@ func jobLabels(j *overview.Job) *page.Table {
 	table := &page.Table{Columns: slices.Concat(page.Columns(page.Name, "label"), page.Columns(page.Words, "result", "ranks"), page.Columns(page.Number, "count a rank"),
 		page.Columns(page.Words, "clock"), page.Columns(page.Number, "median rank"), page.Columns(page.Words, "straggler"), page.Columns(page.Number, "its mean", "ratio"))}
 	for _, l := range j.Manifest.Labels {
-		cells := page.Cells(l.Name, "", text.Clip(l.Ranks, 40), text.Number(l.MinCount), l.Clock, optional(l.MedianNS, nanoseconds), "", "", "")
+		cells := page.Cells(l.Name, "", text.Clip(l.Ranks, 40), text.Number(l.MinCount), l.Clock, ifMeasured(l.MedianNS, nanoseconds), "", "", "")
 		if cells[1] = resultCell(l.OK, j.Verdict != overview.Altered); l.MaxCount != l.MinCount {
 			cells[3].Text += " to " + text.Number(l.MaxCount)
 		}
@@ -148,7 +148,7 @@ func rankCell(l job.RankLabel, excess float64, straggles bool) page.Cell {
 		return page.Cell{Text: "FAILED, " + text.Number(l.Count) + " seen", Tone: page.Bad}
 	}
 	const deepestShade = 0.5
-	cell := page.Cell{Text: cmp.Or(optional(l.MeanNS, nanoseconds), "not timed"), Heat: min(max(excess, 0)/deepestShade, 1)}
+	cell := page.Cell{Text: cmp.Or(ifMeasured(l.MeanNS, nanoseconds), "not timed"), Heat: min(max(excess, 0)/deepestShade, 1)}
 	if excess >= 0.05 {
 		cell.Text = fmt.Sprintf("(+%.0f%%) %s", 100*excess, cell.Text)
 	}

@@ -119,13 +119,7 @@ func sweepCharts(r *bench.Report) (blocks []page.Block) {
 	return blocks
 }
 
-// optional words a value, or is empty where there is none.
-func optional[T any](value *T, word func(T) string) string {
-	if value == nil {
-		return ""
-	}
-	return word(*value)
-}
+func shareText(share float64) string { return fmt.Sprintf("%.0f%%", 100*share) }
 
 func rateText(perSecond float64) string {
 	if perSecond >= 1000 {
@@ -136,18 +130,18 @@ func rateText(perSecond float64) string {
 
 func sweepTable(r *bench.Report) *page.Table {
 	table := &page.Table{Columns: slices.Concat(page.Columns(page.Name, "cell"), page.Columns(page.Number, "concurrency"), page.Columns(page.Words, "status"),
-		page.Columns(page.Number, "samples", "median", "95% interval", "p90", "p99", "per second", r.Config().Unit+"/s", "GPU busy", "host memory", "GPU memory"),
+		page.Columns(page.Number, "samples", "median", "95% interval", "p90", "p99", "per second", r.Config().Unit+"/s", "overlap", "GPU busy", "host memory", "GPU memory"),
 		page.Columns(page.Words, "why"))}
 	for _, row := range r.Rows() {
 		interval := ""
 		if row.CI95LoMS != nil && row.CI95HiMS != nil {
 			interval = milliseconds(*row.CI95LoMS) + " to " + milliseconds(*row.CI95HiMS)
 		}
-		out := page.Row{Cells: page.Cells(r.Cell(row), text.Number(row.Concurrency), string(row.Status), optional(row.Samples, text.Number),
-			optional(row.MedianMS, milliseconds), interval, optional(row.P90MS, milliseconds), optional(row.P99MS, milliseconds),
-			optional(row.ThroughputPerS, rateText), optional(row.UnitsPerS, rateText),
-			optional(row.GPUBusyShare, func(share float64) string { return fmt.Sprintf("%.0f%%", 100*share) }),
-			optional(row.PeakHostBytes, text.Bytes), optional(row.PeakGPUBytes, text.Bytes), text.Clip(row.Error, 80))}
+		out := page.Row{Cells: page.Cells(r.Cell(row), text.Number(row.Concurrency), string(row.Status), ifMeasured(row.Samples, text.Number),
+			ifMeasured(row.MedianMS, milliseconds), interval, ifMeasured(row.P90MS, milliseconds), ifMeasured(row.P99MS, milliseconds),
+			ifMeasured(row.ThroughputPerS, rateText), ifMeasured(row.UnitsPerS, rateText),
+			ifMeasured(row.OverlapShare, shareText), ifMeasured(row.GPUBusyShare, shareText),
+			ifMeasured(row.PeakHostBytes, text.Bytes), ifMeasured(row.PeakGPUBytes, text.Bytes), text.Clip(row.Error, 80))}
 		out.Tone = map[bench.Status]page.Tone{bench.Error: page.Bad, bench.Skipped: page.Muted}[row.Status]
 		out.Cells[2].Tone = cmp.Or(out.Tone, page.Good)
 		table.Rows = append(table.Rows, out)
@@ -182,9 +176,9 @@ func sweepFacts(c bench.Config) page.Facts {
 		f.add("started", c.StartedAt.UTC().Format(time.DateTime)+" UTC")
 	}
 	f.add("concurrency", map[bench.ConcurrencyMode]string{bench.Handed: "handed to the program", bench.Copies: "copies run at once"}[c.ConcurrencyMode])
-	f.add("warm-up", optional(c.Warmup, func(n int) string { return text.Count(n, "instance") }))
-	f.add("checkpoint", c.Checkpoint, optional(c.CheckpointBytes, text.Bytes))
-	f.add("resident once loaded", optional(c.ResidentBytes, text.Bytes))
+	f.add("warm-up", ifMeasured(c.Warmup, func(n int) string { return text.Count(n, "instance") }))
+	f.add("checkpoint", c.Checkpoint, ifMeasured(c.CheckpointBytes, text.Bytes))
+	f.add("resident once loaded", ifMeasured(c.ResidentBytes, text.Bytes))
 	f.add("host", c.Hardware.Host, c.Hardware.CPU)
 	for _, gpu := range c.Hardware.GPUs {
 		f.add("GPU", gpu.Name, prefixed("driver ", c.Hardware.Driver), prefixed("throttled by ", strings.Join(gpu.Throttling, " and ")))

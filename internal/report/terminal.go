@@ -22,11 +22,16 @@ type Terminal struct {
 	err   error
 }
 
+const narrowestTerminal = 20
+
 // NewTerminal returns a Terminal that writes to w.
 func NewTerminal(w io.Writer) *Terminal {
 	t := &Terminal{w: w}
 	if f, ok := w.(*os.File); ok && term.IsTerminal(int(f.Fd())) {
-		t.width, _, _ = term.GetSize(int(f.Fd()))
+		// A terminal that has no size reports 0.
+		if width, _, _ := term.GetSize(int(f.Fd())); width > 0 {
+			t.width = max(width, narrowestTerminal)
+		}
 		t.color = os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
 	}
 	return t
@@ -54,7 +59,7 @@ const (
 )
 
 func (t *Terminal) paint(tone Tone, s string) string {
-	if !t.color || tone == Plain {
+	if !t.color || tone == Plain || s == "" {
 		return s
 	}
 	return "\x1b[" + string(tone) + "m" + s + "\x1b[0m"
@@ -72,17 +77,30 @@ func (t *Terminal) Blank() { t.write("") }
 // Say writes a paragraph after a lead word, which may be empty.
 func (t *Terminal) Say(tone Tone, lead, message string) {
 	lead, message = text.Terminal(lead), text.Terminal(message)
-	line, used := t.paint(tone, lead), uniseg.StringWidth(lead)
-	for i, word := range strings.Split(message, " ") {
+	const indent = "    "
+	line, used := "", 0
+	add := func(tone Tone, word string, spaced bool) {
 		width := uniseg.StringWidth(word)
 		switch {
-		case t.width > 0 && i > 0 && used+1+width > t.width:
+		case !spaced:
+		case t.width > 0 && used+1+width > t.width && (len(indent)+width <= t.width || used+2 >= t.width):
 			t.write(line)
-			line, used = "    ", 4
-		case i > 0 || lead != "":
+			line, used = indent, len(indent)
+		default:
 			line, used = line+" ", used+1
 		}
-		line, used = line+word, used+width
+		// A word that no line can hold, such as a kernel's name, is broken.
+		for t.width > 0 && used+width > t.width {
+			var head string
+			head, word = cutWidth(word, t.width-used)
+			t.write(line + t.paint(tone, head))
+			line, used, width = indent, len(indent), width-uniseg.StringWidth(head)
+		}
+		line, used = line+t.paint(tone, word), used+width
+	}
+	add(tone, lead, false)
+	for i, word := range strings.Split(message, " ") {
+		add(Plain, word, i > 0 || lead != "")
 	}
 	t.write(line)
 }

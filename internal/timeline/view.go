@@ -193,11 +193,15 @@ func (tl *Timeline) describe(kind Kind, event int32) (class, link int32, extra i
 
 // clipNames cuts the names ever shorter until they fit.
 func (v *View) clipNames(limitBytes int) {
-	whole := slices.Clone(v.Names)
+	for i, name := range v.Names {
+		v.Names[i] = text.Terminal(name)
+	}
 	for length := 512; length > 0; length /= 2 {
-		for i, name := range whole {
-			shown := text.Terminal(name)
-			if v.Names[i] = text.Clip(shown, length); v.Names[i] != shown {
+		for i, name := range v.Names {
+			if len(name) <= length {
+				continue
+			}
+			if v.Names[i] = text.Clip(name, length); v.Names[i] != name {
 				v.NameLength = length
 			}
 		}

@@ -1,0 +1,212 @@
+package report_test
+
+import (
+	"math"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/chromedp/cdproto/input"
+	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
+
+	"github.com/tracepact/tracepact/capture"
+	"github.com/tracepact/tracepact/contract"
+	"github.com/tracepact/tracepact/internal/report"
+	"github.com/tracepact/tracepact/internal/testenv"
+	"github.com/tracepact/tracepact/internal/text"
+	"github.com/tracepact/tracepact/internal/timeline"
+)
+
+const firstCanvas = `document.querySelector(".tracks canvas, .plot canvas")?.toDataURL() ?? ""`
+
+func TestEveryPageOpensInBothThemesAndOnAPhone(t *testing.T) {
+	b := newBrowser(t)
+	for name, p := range samplePages(t, "") {
+		b.prefer("light")
+		b.open(p)
+		look := "getComputedStyle(document.body).backgroundColor"
+		light, drawn := eval[string](b, look), eval[string](b, firstCanvas)
+		b.shoot(name)
+		b.prefer("dark")
+		if eval[string](b, look) == light || drawn != "" && eval[string](b, firstCanvas) == drawn {
+			t.Errorf("%s: dark looks like light", name)
+		}
+		b.shoot(name + "-dark")
+		if b.do(chromedp.Focus(chromedp.CSS("#theme")), chromedp.KeyEvent(kb.Enter)); eval[string](b, look) != light {
+			t.Errorf("%s: the button does not bring back the light theme", name)
+		}
+		if got := b.text("main > :first-child"); !strings.Contains(got, p.Verdict.Word) {
+			t.Errorf("%s starts with %q, not with its verdict", name, got)
+		}
+		if b.do(chromedp.EmulateViewport(390, 800)); eval[int](b, "document.documentElement.scrollWidth") > 390 {
+			t.Errorf("%s is wider than a phone", name)
+		}
+		b.do(chromedp.EmulateViewport(1280, 900))
+	}
+}
+
+func TestMarkupInNamesStaysTextInABrowser(t *testing.T) {
+	b := newBrowser(t)
+	for name, p := range samplePages(t, markup) {
+		b.open(p)
+		if name == "bundle" {
+			if b.do(chromedp.Click(chromedp.CSS(".finding .goto"))); !strings.Contains(b.text(".selection"), text.Terminal(markup)) {
+				t.Errorf("the selection reads %q", b.text(".selection"))
+			}
+		}
+		shown := b.text("body")
+		if eval[int](b, "document.images.length") > 0 || !strings.Contains(shown, text.Terminal(markup)) || strings.ContainsAny(shown, "\x1b\u202e") {
+			t.Errorf("%s does not show the name as text:\n%s", name, shown)
+		}
+	}
+}
+
+func TestNoticesStayInSight(t *testing.T) {
+	b := newBrowser(t)
+	b.do(chromedp.EmulateViewport(800, 300))
+	b.open(report.TuningPage(sampleEstimates("")))
+	seen := eval[string](b, `scrollTo(0, 1e6), [...document.querySelectorAll(".stamp")].filter((e) => scrollY > 0 && e.getBoundingClientRect().top >= 0).map((e) => e.innerText).join()`)
+	if seen != "NO WINNER,NO CONVERGENCE GATE,ESTIMATED" {
+		t.Errorf("at the foot of the page, these are in sight: %s", seen)
+	}
+}
+
+func TestChartsAreReadOutByKeyboard(t *testing.T) {
+	b := newBrowser(t)
+	b.open(report.SweepPage(sampleSweep(t, "")))
+	b.do(chromedp.Focus(chromedp.CSS(".plot")), chromedp.KeyEvent(strings.Repeat(kb.ArrowRight, 3)))
+	if got := b.text(".u-legend"); !strings.Contains(got, "4.4 ms (4.18 ms to 4.708 ms)") || !strings.Contains(got, "error") {
+		t.Errorf("at concurrency 4 the legend reads %q", got)
+	}
+}
+
+// window returns the time in view.
+func (b *browser) window() (from, length float64) {
+	w := eval[[2]float64](b, `(({from, to}) => [+from, to - from])(document.querySelector(".timeline").dataset)`)
+	return w[0], w[1]
+}
+
+func TestTimeline(t *testing.T) {
+	b := newBrowser(t)
+	// With so little room nearly all is merged, as in a huge trace.
+	b.open(bundlePage(t, sampleBundle(t, ""), timeline.Limits{Spans: 100, Surroundings: 100, Tracks: 10, Depth: 4, NameBytes: 1000}))
+	selected := func(after string, want ...string) {
+		t.Helper()
+		for _, w := range want {
+			if got := b.text(".selection"); !strings.Contains(got, w) {
+				t.Errorf("after %s the selection reads %q, without %q", after, got, w)
+			}
+		}
+	}
+	moves := func(what string, ok func(shift, zoom float64) bool, act func()) {
+		t.Helper()
+		from, length := b.window()
+		before := eval[string](b, firstCanvas)
+		act()
+		newFrom, newLength := b.window()
+		if shift, zoom := (newFrom-from)/length, newLength/length; !ok(shift, zoom) || eval[string](b, firstCanvas) == before {
+			t.Errorf("%s moved the window by %g and scaled it by %g, or drew nothing new", what, shift, zoom)
+		}
+	}
+	zoomsIn := func(_, zoom float64) bool { return zoom < 0.9 }
+	zoomsOut := func(_, zoom float64) bool { return zoom > 1.1 }
+	later := func(shift, zoom float64) bool { return shift > 0.05 && math.Abs(zoom-1) < 1e-6 }
+	_, whole := b.window()
+
+	b.do(chromedp.Click(chromedp.CSS(".finding .message")))
+	selected("a click on the finding", "instance 1,234 of step", "400 µs from 1.234000000 s", "not-projected")
+	if from, length := b.window(); from > 1234e6 || from+length < 1234.4e6 || length > 2e6 {
+		t.Errorf("the finding shows %g ns from %g", length, from)
+	}
+	if !eval[bool](b, `document.querySelector(".tracks").getBoundingClientRect().bottom <= innerHeight`) {
+		t.Error("the timeline was not brought into sight")
+	}
+	if !strings.Contains(b.text("#timeline"), "merged into dashed blocks") {
+		t.Error("the page does not say what it merged")
+	}
+
+	// The first row lies under the axis and a heading, and the middle of the window right of the names.
+	at := eval[[2]float64](b, `((box) => [box.left + (box.width + 176) / 2, box.top + 58])(document.querySelector(".tracks canvas").getBoundingClientRect())`)
+	x, y := at[0], at[1]
+	if b.do(chromedp.KeyEvent(kb.Escape)); b.text(".selection") != "" {
+		t.Error("Escape keeps the selection")
+	}
+	b.do(chromedp.MouseClickXY(x, y))
+	selected("a click on the range", "instance 1,234 of step")
+	moves("the wheel", zoomsIn, func() {
+		b.mouse(input.DispatchMouseEventParams{Type: "mouseWheel", X: x, Y: y, DeltaX: 1, DeltaY: -200})
+	})
+	moves("a drag", later, func() {
+		b.mouse(input.DispatchMouseEventParams{Type: "mousePressed", X: x, Y: y, Button: "left", Buttons: 1, ClickCount: 1})
+		b.mouse(input.DispatchMouseEventParams{Type: "mouseMoved", X: x - 200, Y: y, Button: "left", Buttons: 1})
+		b.mouse(input.DispatchMouseEventParams{Type: "mouseReleased", X: x - 200, Y: y, Button: "left", ClickCount: 1})
+	})
+	selected("a drag", "instance 1,234 of step")
+	moves("the key -", zoomsOut, func() { b.do(chromedp.KeyEvent("-")) })
+	moves("the key +", zoomsIn, func() { b.do(chromedp.KeyEvent("+")) })
+	moves("the right arrow", later, func() { b.do(chromedp.KeyEvent(kb.ArrowRight)) })
+	b.do(chromedp.KeyEvent("n"))
+	selected("the key n", "events, merged")
+	b.do(chromedp.KeyEvent("0"))
+	if _, length := b.window(); math.Abs(length-whole) > 1 {
+		t.Errorf("the key 0 shows %g ns of %g", length, whole)
+	}
+	moves("the button", zoomsIn, func() { b.do(chromedp.Click(chromedp.CSS("[data-do=in]"))) })
+
+	b.do(chromedp.Focus(chromedp.CSS(".tracks")), chromedp.KeyEvent(kb.Escape), chromedp.SendKeys(chromedp.CSS(".timeline input"), "GEMM"+kb.Enter))
+	selected("a search", "gemm", "kernel", "300 µs from 1.050000 ms")
+	b.do(chromedp.Reload())
+	selected("opening the finding's address", "instance 1,234 of step")
+}
+
+// brokenBundle imports a trace under a contract that few keep: every range launches work.
+func brokenBundle(tb testing.TB, path string) string {
+	c, err := contract.Parse("contract.toml", []byte("[[label]]\nname = 'any'\nmatch = '.'\nmin = 1\non = 'gpu'\n"))
+	check(tb, err)
+	dir := filepath.Join(tb.TempDir(), "bundle")
+	must(capture.Import(tb.Context(), path, capture.Options{Contract: c, Output: dir}))(tb)
+	return dir
+}
+
+func TestRealTracesOpen(t *testing.T) {
+	paths := must(filepath.Glob(filepath.Join(testenv.Shared(t, "traces"), "*.sqlite.gz")))(t)
+	b, followed := newBrowser(t), 0
+	for _, path := range paths {
+		b.open(bundlePage(t, brokenBundle(t, path), timeline.PageLimits()))
+		if !strings.Contains(b.text("#timeline"), "drawn exactly") {
+			t.Errorf("%s has no timeline", path)
+		}
+		if eval[bool](b, `!!document.querySelector("#findings .goto")`) {
+			followed++
+			if b.do(chromedp.Click(chromedp.CSS("#findings .goto"))); !strings.Contains(b.text(".selection"), " of any · ") {
+				t.Errorf("%s: its finding leads to %q", path, b.text(".selection"))
+			}
+		}
+		b.shoot(strings.TrimSuffix(filepath.Base(path), ".sqlite.gz"))
+	}
+	if followed == 0 {
+		t.Error("no trace had a finding to follow")
+	}
+}
+
+// BenchmarkOpenPage opens the page of the bundle $TRACEPACT_BUNDLE in a running
+// browser, until its first frame is drawn.
+func BenchmarkOpenPage(b *testing.B) {
+	dir := os.Getenv("TRACEPACT_BUNDLE")
+	if dir == "" {
+		b.Skip("set TRACEPACT_BUNDLE to a large bundle")
+	}
+	path := save(b, bundlePage(b, dir, timeline.PageLimits()))
+	tab := newBrowser(b)
+	var slowest time.Duration
+	for b.Loop() {
+		start := time.Now()
+		tab.do(chromedp.Navigate("file://" + path))
+		slowest = max(slowest, time.Since(start))
+	}
+	b.ReportMetric(slowest.Seconds(), "slowest-s")
+	b.ReportMetric(float64(must(os.Stat(path))(b).Size())/1e6, "MB")
+}

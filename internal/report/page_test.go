@@ -1,0 +1,177 @@
+package report_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"html"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/tracepact/tracepact/internal/report"
+	"github.com/tracepact/tracepact/internal/report/page"
+	"github.com/tracepact/tracepact/internal/timeline"
+	"github.com/tracepact/tracepact/internal/tracegen"
+	"github.com/tracepact/tracepact/nsys"
+	"github.com/tracepact/tracepact/schemas"
+	"github.com/tracepact/tracepact/trace"
+	"github.com/tracepact/tracepact/tune"
+)
+
+var (
+	notText  = regexp.MustCompile(`(?s)<head>.*?</head>|<header>.*?</header>|<script.*?</script>|<[^>]*>`)
+	notWords = regexp.MustCompile("[\\s|*`\\\\]+")
+	codeSpan = regexp.MustCompile("[^\\\\]`[^`\n]*`")
+)
+
+// renderings returns a page as it is written in each format.
+func renderings(t *testing.T, p *page.Page) map[string]string {
+	var text, markdown, web strings.Builder
+	report.NewTerminal(&text).Page(p)
+	report.NewMarkdown(&markdown).Page(p)
+	check(t, p.WriteHTML(&web))
+	return map[string]string{"text": text.String(), "markdown": markdown.String(), "html": web.String()}
+}
+
+// says demands that every format has some phrases, in order.
+func says(t *testing.T, p *page.Page, phrases ...string) {
+	t.Helper()
+	for format, out := range renderings(t, p) {
+		if format == "html" {
+			out = notText.ReplaceAllString(out, " ")
+		}
+		words := notWords.ReplaceAllString(html.UnescapeString(out), " ")
+		for i, rest := 0, words; i < len(phrases); i++ {
+			var found bool
+			if _, rest, found = strings.Cut(rest, phrases[i]); !found {
+				t.Errorf("%s lacks %q, or has it too early:\n%s", format, phrases[i], words)
+				break
+			}
+		}
+	}
+}
+
+func TestWhatEachPageSays(t *testing.T) {
+	pages := samplePages(t, "")
+	says(t, pages["bundle"], "FAILED", "GENERATED", "not-projected", "step FAILED gpu at least 1 2,000 1,999", "load ok", "step cpu 2,000 400 µs", "100.0% 599.7 ms 1,999 300 µs 300 µs gemm", "origin")
+	says(t, pages["job"], "FAILED", "GENERATED", "missing-rank", "rank 2 420 µs", "5 missing", "0 ok 300 µs", "2 ok ▲ (+39%) 420 µs", "4 FAILED FAILED, 5 seen")
+	says(t, pages["tuning"], "REFUSED BUT FASTER", "1.25× as fast", "divergent-barrier at reduce.cu:9:5",
+		"The winner and its ties, which are not ranked", "block=256 unroll=2 chosen 1 ms", "indistinguishable 1.02 ms", "indistinguishable 990 µs", "Slower", "slower 1.12 ms",
+		"block: medians differ", "The best, 990 µs, came at candidate 10 of 12", "the build failed", "type=float")
+	says(t, pages["estimates"], "NO WINNER", "NO CONVERGENCE GATE", "ESTIMATED", "block=128 100% estimated 2.50 estimated 32 estimated 4 kB estimated", "Not shortlisted", "3 ms estimated")
+	says(t, pages["sweep"], "FAILED", "1 of 12 rows", "batch=16 concurrency=4", "out of memory", "batch=1 1 ok 120 2.6 ms 2.47 ms to 2.782 ms", "batch=16 4 error out of memory")
+	says(t, pages["comparison"], "REGRESSED", "5%", "load 10 9", "backward slower, over the threshold gpu-busy 2 ms 2.24 ms +12.0% +10.5% to +13.5%", "too few samples", "+240 µs")
+}
+
+func TestNoReportWithoutAFullGateLosesItsNotice(t *testing.T) {
+	_, notice, _ := strings.Cut(tune.NoGateNotice, ": ")
+	for _, gate := range []string{tune.GateNone, "", "partial"} {
+		r := sampleTuning("")
+		r.ConvergenceGate, r.Notices = gate, []string{}
+		says(t, report.TuningPage(r), "NO CONVERGENCE GATE", notice, "Finalists")
+	}
+}
+
+func TestAnAlteredBundleIsNowhereSaidToHavePassed(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "b")
+	check(t, os.CopyFS(dir, os.DirFS("../../fixtures/generated-training")))
+	says(t, bundlePage(t, dir, timeline.PageLimits()), "PASSED")
+	check(t, os.WriteFile(filepath.Join(dir, "timings.csv"), nil, 0o600))
+	p := bundlePage(t, dir, timeline.PageLimits())
+	says(t, p, "ALTERED", "timings.csv", "step not checked")
+	for format, out := range renderings(t, p) {
+		if strings.Contains(strings.ToLower(out), "passed") {
+			t.Errorf("%s says passed", format)
+		}
+	}
+}
+
+func TestMarkupInNamesStaysText(t *testing.T) {
+	for name, p := range samplePages(t, markup) {
+		for format, out := range renderings(t, p) {
+			active := []string{"\x1b", "\u202e"}
+			switch format {
+			case "markdown":
+				out, active = codeSpan.ReplaceAllString(out, ""), append(active, "<img", "<!--", "[a](b)")
+			case "html":
+				active = append(active, "<img", "<!--")
+			}
+			for _, s := range active {
+				if strings.Contains(out, s) {
+					t.Errorf("the %s of %s holds %q", format, name, s)
+				}
+			}
+		}
+	}
+}
+
+func TestAPageSaysWhatItLeavesOut(t *testing.T) {
+	table := &page.Table{Columns: page.Columns(page.Name, "a", "b")}
+	for i := range 9000 {
+		table.Rows = append(table.Rows, page.Row{Cells: page.Cells(fmt.Sprint(i), "")})
+	}
+	p := &page.Page{}
+	p.Add("Rows", "", table)
+	out := renderings(t, p)
+	if !strings.Contains(out["html"], "Left out: 1,000 more rows") || !strings.Contains(out["markdown"], "Left out: 8,850 more rows") || !strings.Contains(out["text"], "8999") {
+		t.Error("a format lost rows in silence")
+	}
+}
+
+func TestChartsBringTheirLicence(t *testing.T) {
+	if out := renderings(t, report.SweepPage(sampleSweep(t, "")))["html"]; !strings.Contains(out, "The MIT License") {
+		t.Error("uPlot is embedded without its licence")
+	}
+}
+
+func TestPerfettoJoinsEachLaunchToItsWork(t *testing.T) {
+	e := tracegen.New()
+	for pid := int64(1); pid <= 2; pid++ { // whose correlation ids are the same
+		thread := e.Thread(pid, pid)
+		thread.Range("outer"+markup, -5, 9000)
+		thread.Add(tracegen.Range{Text: "overlapping", Start: 8000, End: 12000, StartEnd: true})
+		thread.Call("cudaGraphLaunch_v10000", 1001).Kernel("a", 2000*pid, 2000*pid+501).Kernel("b", 7000, 7100)
+		thread.Call("cudaMemcpyAsync_v3020", 1500).Memcpy(64, 7200, 7300)
+	}
+	path := filepath.Join(t.TempDir(), "trace.sqlite")
+	check(t, e.Write(path))
+	var out strings.Builder
+	check(t, report.Perfetto(t.Context(), &out, timeline.New(trace.NewIndex(must(nsys.Open(t.Context(), path, nsys.Options{}))(t)), nil), true, false))
+	if faults := must(schemas.Validate("perfetto", []byte(out.String())))(t); len(faults) > 0 {
+		t.Fatal(faults)
+	}
+	type event struct {
+		Ph, Name, Cat string
+		PID, TID, ID  int
+		TS, Dur       float64
+	}
+	var doc struct{ TraceEvents []event }
+	check(t, json.Unmarshal([]byte(out.String()), &doc))
+	var last event
+	flows, tracks := map[int]string{}, map[string]int{}
+	for _, e := range doc.TraceEvents {
+		switch e.Ph {
+		case "X":
+			last, tracks[fmt.Sprint(e.PID, e.Cat, e.Name)] = e, e.TID
+		case "s", "f":
+			if e.PID != last.PID || e.TID != last.TID || e.TS != last.TS {
+				t.Errorf("%+v is not bound to the slice %+v", e, last)
+			}
+			flows[e.ID] += fmt.Sprintf("%s %d %s %g+%g;", e.Ph, e.PID, last.Name, last.TS, last.Dur)
+		}
+	}
+	all := fmt.Sprint(flows)
+	for _, want := range []string{"s 1 cudaGraphLaunch_v10000 1.001+0.001;f 1 a 2+0.501;", "s 2 cudaGraphLaunch_v10000 1.001+0.001;f 2 a 4+0.501;", "1.001+0.001;f 2 b 7+0.1;"} {
+		if len(flows) != 6 || !strings.Contains(all, want) {
+			t.Errorf("no %q among the six flows %s", want, all)
+		}
+	}
+	if outer := tracks["1nvtxouter"+markup]; outer != 1 || tracks["1nvtxoverlapping"] == outer || tracks["1nvtx_gpuouter"+markup] == 0 {
+		t.Errorf("the tracks are %v", tracks)
+	}
+	if !strings.Contains(out.String(), "GENERATED · process 2") {
+		t.Error("nothing says that the trace was generated")
+	}
+}
