@@ -81,6 +81,9 @@ func TestTheTable(t *testing.T) {
 			t.Errorf("%s: got %q, want %q", column, got, want)
 		}
 	}
+	if row := r.Rows()[0]; *row.ThroughputCI95LoPerS != 320.878 || *row.ThroughputCI95HiPerS != 321.337 {
+		t.Errorf("the interval of six runs' throughput is not from the slowest to the fastest: %+v", row)
+	}
 	if machine.Trials != 4*6+2 || r.ErrorCount() != 2 || !r.Complete() {
 		t.Errorf("%d trials and %d errors; a broken cell needs only one trial", machine.Trials, r.ErrorCount())
 	}

@@ -63,6 +63,9 @@ type Row struct {
 	// ThroughputPerS counts instances, and UnitsPerS counts [Config.Unit].
 	ThroughputPerS *float64 `json:"throughput_per_s"`
 	UnitsPerS      *float64 `json:"units_per_s"`
+	// These bound the 95% interval of ThroughputPerS, which is the median of the runs'.
+	ThroughputCI95LoPerS *float64 `json:"throughput_ci95_lo_per_s"`
+	ThroughputCI95HiPerS *float64 `json:"throughput_ci95_hi_per_s"`
 	// OverlapShare is the part of a run, from 0 to 1, in which all copies were at work.
 	OverlapShare *float64 `json:"overlap_share"`
 	// GPUBusyShare is the part of the samples' time, from 0 to 1, in which GPU work ran.

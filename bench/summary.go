@@ -59,6 +59,9 @@ func (w *sweep) summarise(ctx context.Context, s *slot) error {
 	if lo, hi, ok := stat.MedianInterval(medians); ok {
 		row.CI95LoMS, row.CI95HiMS = milliseconds(lo), milliseconds(hi)
 	}
+	if lo, hi, ok := stat.MedianInterval(rates); ok {
+		row.ThroughputCI95LoPerS, row.ThroughputCI95HiPerS = rounded(lo), rounded(hi)
+	}
 	if s.units > 0 {
 		row.UnitsPerS = rounded(rate * float64(s.units))
 	}

@@ -13,6 +13,9 @@ import (
 	"github.com/tracepact/tracepact/manifest"
 )
 
+// notable is the least share by which a rank is marked as slower than the others.
+const notable = 0.05
+
 // JobPage lays out the report of a job.
 func JobPage(j *overview.Job) *page.Page {
 	m := j.Manifest
@@ -24,9 +27,9 @@ func JobPage(j *overview.Job) *page.Page {
 	for _, r := range m.Ranks {
 		hosts[r.Host] = true
 	}
-	p.Figures = []page.Fact{
-		{Name: "Ranks", Value: text.Number(m.Size)}, {Name: "Bundles", Value: text.Number(len(m.Ranks))},
-		{Name: "Hosts", Value: text.Number(len(hosts))}, {Name: "Missing ranks", Value: text.Clip(cmp.Or(m.Missing, "none"), 40)},
+	p.Figures = []page.Fact{{Name: "Ranks", Value: text.Number(m.Size)}, {Name: "Bundles", Value: text.Number(len(m.Ranks))}}
+	if !hosts[""] {
+		p.Figures = append(p.Figures, page.Fact{Name: "Hosts", Value: text.Number(len(hosts))})
 	}
 	var findings page.Findings
 	for _, message := range j.Disagreements {
@@ -39,7 +42,7 @@ func JobPage(j *overview.Job) *page.Page {
 	if len(m.Labels) > 0 {
 		p.Add("Labels", "A straggler is the rank with the longest mean, against the median of the others. Only durations are compared, never two hosts' clocks.", jobLabels(j))
 	}
-	p.Add("Ranks against labels", "Each label's mean on each rank. A shade, and a percentage from 5%, show how far it lies above the median rank. ▲ marks the straggler.", rankBlocks(j)...)
+	p.Add("Ranks against labels", "Each label's mean on each rank. A shade shows how far it lies above the median. From 5% that is written too, and ▲ marks the straggler.", rankBlocks(j)...)
 	if len(m.Warnings) > 0 {
 		p.Add("Warnings", "These never fail a check.", jobFindings(m.Warnings, page.Caution))
 	}
@@ -56,7 +59,7 @@ func JobPage(j *overview.Job) *page.Page {
 func jobFindings(findings []job.Finding, tone page.Tone) (list page.Findings) {
 	for _, f := range findings {
 		item := finding(tone, string(f.Code), f.Message)
-		if f.Ranks != "" {
+		if strings.ContainsAny(f.Ranks, ",-") { // the message names only the first
 			item.Details = []string{"ranks: " + f.Ranks}
 		}
 		list = append(list, item)
@@ -79,10 +82,12 @@ func resultCell(ok, proven bool) page.Cell {
 
 func jobLabels(j *overview.Job) *page.Table {
 	table := &page.Table{Columns: slices.Concat(page.Columns(page.Name, "label"), page.Columns(page.Words, "result", "ranks"), page.Columns(page.Number, "count a rank"),
-		page.Columns(page.Words, "clock"), page.Columns(page.Number, "median rank"), page.Columns(page.Words, "straggler"), page.Columns(page.Number, "its mean", "ratio"))}
+		page.Columns(page.Words, "clock"), page.Columns(page.Number, "median"), page.Columns(page.Words, "straggler"), page.Columns(page.Number, "its mean", "ratio"))}
 	for _, l := range j.Manifest.Labels {
 		cells := page.Cells(l.Name, "", text.Clip(l.Ranks, 40), text.Number(l.MinCount), l.Clock, ifMeasured(l.MedianNS, nanoseconds), "", "", "")
-		if cells[1] = resultCell(l.OK, j.Verdict != overview.Altered); l.MaxCount != l.MinCount {
+		// A label that lacks a rank does not hold, though nothing is known against it.
+		broken := slices.ContainsFunc(j.Manifest.Findings, func(f job.Finding) bool { return f.Label == l.Name })
+		if cells[1] = resultCell(!broken, l.OK && j.Verdict != overview.Altered); l.MaxCount != l.MinCount {
 			cells[3].Text += " to " + text.Number(l.MaxCount)
 		}
 		if s := l.Straggler; s != nil {
@@ -122,7 +127,7 @@ func rankBlocks(j *overview.Job) []page.Block {
 		standsOut := row.Cells[2].Tone == page.Bad
 		for _, mine := range r.Labels {
 			if c := slices.IndexFunc(labels, func(l job.Label) bool { return l.Name == mine.Name }); c >= 0 && !r.Stray {
-				straggles := labels[c].Straggler != nil && labels[c].Straggler.Rank == r.Rank
+				straggles := labels[c].Straggler != nil && labels[c].Straggler.Rank == r.Rank && labels[c].Straggler.Ratio >= 1+notable
 				row.Cells[3+c], standsOut = rankCell(mine, overview.Excess(labels[c], mine), straggles), standsOut || straggles
 			}
 		}
@@ -138,9 +143,9 @@ func rankBlocks(j *overview.Job) []page.Block {
 	}
 	table.Rows = append(table.Rows, others...)
 	if more := len(m.Labels) - len(labels); more > 0 {
-		return []page.Block{table, page.LeftOut(more, "label")}
+		return []page.Block{table.Filled(), page.LeftOut(more, "label")}
 	}
-	return []page.Block{table}
+	return []page.Block{table.Filled()}
 }
 
 func rankCell(l job.RankLabel, excess float64, straggles bool) page.Cell {
@@ -149,7 +154,7 @@ func rankCell(l job.RankLabel, excess float64, straggles bool) page.Cell {
 	}
 	const deepestShade = 0.5
 	cell := page.Cell{Text: cmp.Or(ifMeasured(l.MeanNS, nanoseconds), "not timed"), Heat: min(max(excess, 0)/deepestShade, 1)}
-	if excess >= 0.05 {
+	if excess >= notable {
 		cell.Text = fmt.Sprintf("(+%.0f%%) %s", 100*excess, cell.Text)
 	}
 	if straggles {

@@ -50,7 +50,7 @@ func SweepPage(r *bench.Report) *page.Page {
 		{Name: "Skipped", Value: text.Number(counts[bench.Skipped])}, {Name: "Runs a row", Value: text.Number(c.Runs)}, {Name: "Cache", Value: string(c.CacheMode)},
 	}
 	if counts[bench.OK] > 0 {
-		p.Add("Concurrency", fmt.Sprintf("`%s` by the clock `%s`. A median is that of the runs' medians, and its 95%% interval takes six runs.", c.Label, c.Clock), sweepCharts(r)...)
+		p.Add("Concurrency", fmt.Sprintf("`%s` by the clock `%s`. Each point is the median over runs. Its bar is the 95%% interval, which takes six runs.", c.Label, c.Clock), sweepCharts(r)...)
 	}
 	p.Add("Rows", "What was not measured is empty.", sweepTable(r))
 	if len(warnings) > 0 {
@@ -92,8 +92,8 @@ func sweepCharts(r *bench.Report) (blocks []page.Block) {
 	}
 	shown := names[:min(len(names), perChart*maxCharts)]
 	for chunk := range slices.Chunk(shown, perChart) {
-		latency := page.Chart{Title: "Latency: median and 95% interval", XTitle: "concurrency", Unit: "ns", X: levels, Levels: true}
-		throughput := page.Chart{Title: "Throughput: " + unit, XTitle: "concurrency", X: levels, Levels: true}
+		latency := page.Chart{Title: "Latency", XTitle: "concurrency", Unit: "ns", X: levels, Levels: true}
+		throughput := page.Chart{Title: "Throughput, " + unit, XTitle: "concurrency", X: levels, Levels: true}
 		for _, name := range chunk {
 			blank := func() page.Series {
 				n := len(levels)
@@ -107,7 +107,10 @@ func sweepCharts(r *bench.Report) (blocks []page.Block) {
 					continue
 				}
 				l.Y[i], l.Low[i], l.High[i] = scaled(row.MedianMS, 1e6), scaled(row.CI95LoMS, 1e6), scaled(row.CI95HiMS, 1e6)
-				t.Y[i] = rate(row)
+				if t.Y[i] = rate(row); t.Y[i] != nil && row.ThroughputPerS != nil && *row.ThroughputPerS > 0 {
+					units := *t.Y[i] / *row.ThroughputPerS
+					t.Low[i], t.High[i] = scaled(row.ThroughputCI95LoPerS, units), scaled(row.ThroughputCI95HiPerS, units)
+				}
 			}
 			latency.Series, throughput.Series = append(latency.Series, l), append(throughput.Series, t)
 		}
@@ -117,6 +120,13 @@ func sweepCharts(r *bench.Report) (blocks []page.Block) {
 		blocks = append(blocks, page.Note("The charts leave out "+text.Count(more, "more cell")+"."))
 	}
 	return blocks
+}
+
+func between(low, high *float64, format func(float64) string) string {
+	if low == nil || high == nil {
+		return ""
+	}
+	return format(*low) + " to " + format(*high)
 }
 
 func shareText(share float64) string { return fmt.Sprintf("%.0f%%", 100*share) }
@@ -130,16 +140,12 @@ func rateText(perSecond float64) string {
 
 func sweepTable(r *bench.Report) *page.Table {
 	table := &page.Table{Columns: slices.Concat(page.Columns(page.Name, "cell"), page.Columns(page.Number, "concurrency"), page.Columns(page.Words, "status"),
-		page.Columns(page.Number, "samples", "median", "95% interval", "p90", "p99", "per second", r.Config().Unit+"/s", "overlap", "GPU busy", "host memory", "GPU memory"),
+		page.Columns(page.Number, "samples", "median", "95% interval", "p90", "p99", "per second", "its interval", r.Config().Unit+"/s", "overlap", "GPU busy", "host memory", "GPU memory"),
 		page.Columns(page.Words, "why"))}
 	for _, row := range r.Rows() {
-		interval := ""
-		if row.CI95LoMS != nil && row.CI95HiMS != nil {
-			interval = milliseconds(*row.CI95LoMS) + " to " + milliseconds(*row.CI95HiMS)
-		}
 		out := page.Row{Cells: page.Cells(r.Cell(row), text.Number(row.Concurrency), string(row.Status), ifMeasured(row.Samples, text.Number),
-			ifMeasured(row.MedianMS, milliseconds), interval, ifMeasured(row.P90MS, milliseconds), ifMeasured(row.P99MS, milliseconds),
-			ifMeasured(row.ThroughputPerS, rateText), ifMeasured(row.UnitsPerS, rateText),
+			ifMeasured(row.MedianMS, milliseconds), between(row.CI95LoMS, row.CI95HiMS, milliseconds), ifMeasured(row.P90MS, milliseconds), ifMeasured(row.P99MS, milliseconds),
+			ifMeasured(row.ThroughputPerS, rateText), between(row.ThroughputCI95LoPerS, row.ThroughputCI95HiPerS, rateText), ifMeasured(row.UnitsPerS, rateText),
 			ifMeasured(row.OverlapShare, shareText), ifMeasured(row.GPUBusyShare, shareText),
 			ifMeasured(row.PeakHostBytes, text.Bytes), ifMeasured(row.PeakGPUBytes, text.Bytes), text.Clip(row.Error, 80))}
 		out.Tone = map[bench.Status]page.Tone{bench.Error: page.Bad, bench.Skipped: page.Muted}[row.Status]

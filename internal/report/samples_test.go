@@ -3,6 +3,7 @@ package report_test
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"testing"
@@ -14,6 +15,7 @@ import (
 	"github.com/tracepact/tracepact/internal/overview"
 	"github.com/tracepact/tracepact/internal/report"
 	"github.com/tracepact/tracepact/internal/report/page"
+	"github.com/tracepact/tracepact/internal/testenv"
 	"github.com/tracepact/tracepact/internal/timeline"
 	"github.com/tracepact/tracepact/internal/tracegen"
 	"github.com/tracepact/tracepact/nsys"
@@ -146,12 +148,15 @@ func sampleSweep(tb testing.TB, suffix string) *bench.Report {
 				row.Status, row.Error, row.Samples, row.MedianMS, row.CI95LoMS, row.CI95HiMS = bench.OK, "", new(120), &ms, new(ms*0.95), new(ms*1.07)
 				row.Bundle, row.Runs = "run", []bench.Capture{{Bundles: []string{"run"}, TimingsSHA256: []string{config.ContractSHA256}, MedianMS: ms}}
 				row.P90MS, row.P99MS, row.ThroughputPerS, row.UnitsPerS = new(ms*1.2), new(ms*1.5), new(float64(level)*1000/ms), new(float64(level<<(2*i))*1000/ms)
+				row.ThroughputCI95LoPerS, row.ThroughputCI95HiPerS = new(*row.ThroughputPerS*0.93), new(*row.ThroughputPerS*1.05)
 			}
 			rows = append(rows, row)
 		}
 	}
-	document := config.Map()
-	document["complete"], document["fingerprint"], document["rows"] = true, config.ContractSHA256, rows
+	var document map[string]any
+	check(tb, json.Unmarshal(must(os.ReadFile(testenv.Repo("bench", "testdata", "sweep.json")))(tb), &document))
+	maps.Copy(document, config.Map())
+	document["complete"], document["rows"] = true, rows
 	document["profile"] = []bench.Operation{{Kind: "kernel", Name: "gemm" + suffix, Count: 3, TotalMS: 1.5}}
 	path := filepath.Join(tb.TempDir(), "sweep.json")
 	check(tb, os.WriteFile(path, must(json.Marshal(document))(tb), 0o600))
