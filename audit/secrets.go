@@ -22,9 +22,10 @@ func (a *auditor) checkSecrets(ctx context.Context, path string, err error) {
 	secrets.Arguments(a.m.Program.Argv)
 	names := secrets.Names()
 	a.receipt.Secrets = names
+	removed := func(name string) bool { return a.m.Redaction != nil && slices.Contains(a.m.Redaction.Secrets, name) }
 	c := passed("nothing in the export looks secret, by its name or form")
 	switch found := text.QuoteAll(names); {
-	case len(names) > 0 && (a.opts.ForbidSecrets || a.m.Redaction != nil):
+	case len(names) > 0 && (a.opts.ForbidSecrets || slices.ContainsFunc(names, removed)):
 		c = failed("these look secret: %s", found)
 	case len(names) > 0:
 		c = passed("the export was searched, and %s found; --forbid-secrets would fail this", text.Count(len(names), "likely secret")).

@@ -105,6 +105,8 @@ func (p Projection) read(ctx context.Context, path string, required map[string]b
 		case err != nil:
 			return err
 		case strings.TrimSpace(strings.Join(cells, "")) == "":
+		case columns == nil && strings.Contains(strings.TrimSpace(strings.Join(cells, "")), "\r"):
+			return errors.New("its lines end in a carriage return alone")
 		case columns == nil:
 			// On stdout, nsys prints its progress above the titles.
 			if empty = false; slices.ContainsFunc(cells, func(title string) bool { return column(title) == "name" }) {

@@ -77,6 +77,10 @@ func (s *Set) Scan(ctx context.Context, path string) (variables int, err error) 
 		if strings.Contains(text, "\x00") {
 			separator, isEnvironment = "\x00", true
 		}
+		// A lone lower-case pair is a range's text, such as "token=4096".
+		if name, _, _ := strings.Cut(text, "="); !isEnvironment && !strings.Contains(text, "\n") && name != strings.ToUpper(name) {
+			return
+		}
 		for pair := range strings.SplitSeq(text, separator) {
 			s.notePair(strings.TrimSpace(pair))
 			if isEnvironment && strings.Contains(pair, "=") && !strings.HasPrefix(pair, "TRACEPACT_TAG_") {
