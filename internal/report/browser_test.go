@@ -20,6 +20,8 @@ import (
 	"github.com/tracepact/tracepact/internal/timeline"
 )
 
+var wholePage = chromedp.FullScreenshot(100)
+
 const firstCanvas = `document.querySelector(".tracks canvas, .plot canvas")?.toDataURL() ?? ""`
 
 func TestEveryPageOpensInBothThemesAndOnAPhone(t *testing.T) {
@@ -29,12 +31,12 @@ func TestEveryPageOpensInBothThemesAndOnAPhone(t *testing.T) {
 		b.open(p)
 		look := "getComputedStyle(document.body).backgroundColor"
 		light, drawn := eval[string](b, look), eval[string](b, firstCanvas)
-		b.shoot(name)
+		b.shoot(name, wholePage)
 		b.prefer("dark")
 		if eval[string](b, look) == light || drawn != "" && eval[string](b, firstCanvas) == drawn {
 			t.Errorf("%s: dark looks like light", name)
 		}
-		b.shoot(name + "-dark")
+		b.shoot(name+"-dark", wholePage)
 		if b.do(chromedp.Focus(chromedp.CSS("#theme")), chromedp.KeyEvent(kb.Enter)); eval[string](b, look) != light {
 			t.Errorf("%s: the button does not bring back the light theme", name)
 		}
@@ -162,6 +164,21 @@ func TestTimeline(t *testing.T) {
 	selected("opening the finding's address", "instance 1,234 of step")
 }
 
+// This is the picture in the README.
+func TestTheExampleShowsItsMistake(t *testing.T) {
+	options := capture.Options{Contract: must(contract.Load(testenv.Repo("examples", "pytorch", "mistaken.toml")))(t), Output: filepath.Join(t.TempDir(), "training")}
+	must(capture.Import(t.Context(), testenv.Repo("fixtures", "generated-training", "trace.sqlite"), options))(t)
+	b := newBrowser(t)
+	b.do(chromedp.EmulateViewport(1180, 1112))
+	b.open(bundlePage(t, options.Output, timeline.PageLimits()))
+	b.do(chromedp.Click(chromedp.CSS("#findings .goto")), chromedp.KeyEvent("-"+kb.ArrowRight))
+	if got := b.text(".selection"); !strings.Contains(got, "instance 1 of upload") || !strings.Contains(got, "upload is CPU-only") {
+		t.Errorf("the selection reads %q", got)
+	}
+	b.do(chromedp.Blur(chromedp.CSS(".tracks")))
+	b.shoot("report", chromedp.CaptureScreenshot())
+}
+
 // brokenBundle imports a trace under a contract that few keep: every range launches work.
 func brokenBundle(tb testing.TB, path string) string {
 	c, err := contract.Parse("contract.toml", []byte("[[label]]\nname = 'any'\nmatch = '.'\nmin = 1\non = 'gpu'\n"))
@@ -185,7 +202,7 @@ func TestRealTracesOpen(t *testing.T) {
 				t.Errorf("%s: its finding leads to %q", path, b.text(".selection"))
 			}
 		}
-		b.shoot(strings.TrimSuffix(filepath.Base(path), ".sqlite.gz"))
+		b.shoot(strings.TrimSuffix(filepath.Base(path), ".sqlite.gz"), wholePage)
 	}
 	if followed == 0 {
 		t.Error("no trace had a finding to follow")
@@ -202,11 +219,16 @@ func BenchmarkOpenPage(b *testing.B) {
 	path := save(b, bundlePage(b, dir, timeline.PageLimits()))
 	tab := newBrowser(b)
 	var slowest time.Duration
+	var cpuSeconds float64
 	for b.Loop() {
-		start := time.Now()
+		start, before := time.Now(), tab.cpuSeconds()
 		tab.do(chromedp.Navigate("file://" + path))
 		slowest = max(slowest, time.Since(start))
+		for process, seconds := range tab.cpuSeconds() {
+			cpuSeconds += seconds - before[process]
+		}
 	}
+	b.ReportMetric(cpuSeconds/float64(b.N), "browser-cpu-s/op")
 	b.ReportMetric(slowest.Seconds(), "slowest-s")
 	b.ReportMetric(float64(must(os.Stat(path))(b).Size())/1e6, "MB")
 }

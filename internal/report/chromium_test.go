@@ -10,11 +10,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/cdproto/log"
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/cdproto/runtime"
+	"github.com/chromedp/cdproto/systeminfo"
 	"github.com/chromedp/chromedp"
 
 	"github.com/tracepact/tracepact/internal/report/page"
@@ -117,9 +119,18 @@ func (b *browser) mouse(event input.DispatchMouseEventParams) {
 	b.settle()
 }
 
+// cpuSeconds returns what each of the browser's processes has used.
+func (b *browser) cpuSeconds() map[int64]float64 {
+	used := map[int64]float64{}
+	for _, p := range must(chromedp.CallBrowser(b.ctx, systeminfo.GetProcessInfo, cdp.Empty{}))(b.tb).ProcessInfo {
+		used[p.ID] = p.CPUTime
+	}
+	return used
+}
+
 // shoot saves a picture of the page if $TRACEPACT_SCREENSHOTS names a folder.
-func (b *browser) shoot(name string) {
+func (b *browser) shoot(name string, camera chromedp.Action[[]byte]) {
 	if dir := os.Getenv("TRACEPACT_SCREENSHOTS"); dir != "" {
-		check(b.tb, os.WriteFile(filepath.Join(dir, name+".png"), must(chromedp.Run(b.ctx, chromedp.FullScreenshot(100)))(b.tb), 0o644))
+		check(b.tb, os.WriteFile(filepath.Join(dir, name+".png"), must(chromedp.Run(b.ctx, camera))(b.tb), 0o644))
 	}
 }

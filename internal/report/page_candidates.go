@@ -68,14 +68,14 @@ func (t tuningPage) finalists() *page.Table {
 	if t.Chosen != nil {
 		axis.Band = &page.Interval{Low: t.Chosen.Summary.CI95LoMS, High: t.Chosen.Summary.CI95HiMS}
 	}
-	table.Columns = slices.Concat(page.Columns(page.Name, "configuration"), page.Columns(page.Words, "standing"),
+	table.Columns = slices.Concat(page.Columns(page.Setting, "configuration"), page.Columns(page.Words, "standing"),
 		page.Columns(page.Number, "median", "95% interval", "n"), []page.Column{{Title: "plot", Kind: page.Graphic, Axis: axis}})
 	return table
 }
 
 // estimates lists the shortlist first. Every number carries its stamp.
 func (t tuningPage) estimates() *page.Table {
-	table := &page.Table{Columns: slices.Concat(page.Columns(page.Name, "configuration"), page.Columns(page.Graphic, ""),
+	table := &page.Table{Columns: slices.Concat(page.Columns(page.Setting, "configuration"), page.Columns(page.Graphic, ""),
 		page.Columns(page.Number, "occupancy", "waves", "registers", "shared memory"), page.Columns(page.Words, "limited by"))}
 	var others []page.Row
 	for i := range t.Candidates {
@@ -118,7 +118,7 @@ func effectTable(effects []overview.Effect) *page.Table {
 }
 
 func (t tuningPage) candidates() *page.Table {
-	table := &page.Table{Columns: slices.Concat(page.Columns(page.Number, "tried"), page.Columns(page.Name, "configuration"),
+	table := &page.Table{Columns: slices.Concat(page.Columns(page.Number, "tried"), page.Columns(page.Setting, "configuration"),
 		page.Columns(page.Words, "standing", "gate"), page.Columns(page.Number, "median"), page.Columns(page.Words, "why"))}
 	var others []page.Row
 	for i := range t.Candidates {

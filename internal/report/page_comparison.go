@@ -86,7 +86,7 @@ func changeTable(c *compare.Comparison) *page.Table {
 	if c.Kind == "sweeps" {
 		name = "row"
 	}
-	table.Columns = slices.Concat(page.Columns(page.Name, name), page.Columns(page.Words, "verdict", "clock"),
+	table.Columns = slices.Concat(page.Columns(page.Setting, name), page.Columns(page.Words, "verdict", "clock"),
 		page.Columns(page.Number, "old", "new", "change", "95% interval"), []page.Column{{Title: "plot", Kind: page.Graphic, Axis: axis}})
 	return table
 }

@@ -79,7 +79,7 @@ func provenanceBlocks(b *overview.Bundle) []page.Block {
 	facts.add("GPU", prefixed("none: ", m.Hardware.NoDevicesReason))
 	facts.addRevisions(m.SourceRevisions)
 
-	files := &page.Table{Columns: []page.Column{{Title: "file", Kind: page.Name}, {Title: "size", Kind: page.Number}, {Title: "SHA-256", Kind: page.Name}}}
+	files := &page.Table{Columns: []page.Column{{Title: "file", Kind: page.Name}, {Title: "size", Kind: page.Number}, {Title: "SHA-256", Kind: page.Setting}}}
 	for _, a := range m.Artifacts {
 		files.Rows = append(files.Rows, page.Row{Cells: page.Cells(a.Path, text.Bytes(a.SizeBytes), a.SHA256)})
 	}

@@ -139,7 +139,7 @@ func rateText(perSecond float64) string {
 }
 
 func sweepTable(r *bench.Report) *page.Table {
-	table := &page.Table{Columns: slices.Concat(page.Columns(page.Name, "cell"), page.Columns(page.Number, "concurrency"), page.Columns(page.Words, "status"),
+	table := &page.Table{Columns: slices.Concat(page.Columns(page.Setting, "cell"), page.Columns(page.Number, "concurrency"), page.Columns(page.Words, "status"),
 		page.Columns(page.Number, "samples", "median", "95% interval", "p90", "p99", "per second", "its interval", r.Config().Unit+"/s", "overlap", "GPU busy", "host memory", "GPU memory"),
 		page.Columns(page.Words, "why"))}
 	for _, row := range r.Rows() {

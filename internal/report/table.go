@@ -13,31 +13,38 @@ import (
 // tones colours the cells that are a verdict.
 var tones = map[string]Tone{"ok": Good, "passed": Good, "FAILED": Bad, "blocked": Bad, "limited": Caution, "not checked": Caution}
 
+// A column of a table, as it is set.
+type column struct {
+	index, width int
+	numeric      bool
+	// repeats says that two neighbouring rows have the same cell.
+	repeats bool
+}
+
 // Table writes rows under a header. Columns of numbers are set to the right.
-// Text that is too wide is wrapped, and where even that is too wide, each row
-// becomes a paragraph. It goes over rows twice, and holds none of them.
+// Text that is too wide is wrapped, and a table that is still too wide is split
+// into several. It goes over rows more than once, and holds none of them.
 func (t *Terminal) Table(header []string, rows iter.Seq[[]string]) {
-	widths, numeric := make([]int, len(header)), slices.Repeat([]bool{true}, len(header))
+	columns, above := make([]column, len(header)), make([]string, len(header))
 	for i, title := range header {
-		widths[i] = cellWidth(text.Terminal(title))
+		columns[i] = column{index: i, width: cellWidth(text.Terminal(title)), numeric: true}
 	}
 	for row := range rows {
 		for i, cell := range row {
-			widths[i] = max(widths[i], cellWidth(text.Terminal(cell)))
-			numeric[i] = numeric[i] && isNumber(cell)
+			c := &columns[i]
+			c.width, c.numeric = max(c.width, cellWidth(text.Terminal(cell))), c.numeric && isNumber(cell)
+			c.repeats, above[i] = c.repeats || cell != "" && cell == above[i], cell
 		}
 	}
-	fits := t.fit(widths, numeric)
-	if fits {
-		t.row(header, widths, numeric, true)
-	}
-	for row := range rows {
-		if t.err != nil {
-			return
-		} else if fits {
-			t.row(row, widths, numeric, false)
-		} else {
-			t.record(header, row)
+	for i, part := range t.fit(columns) {
+		if i > 0 {
+			t.Blank()
+		}
+		t.row(header, part, true)
+		for row := range rows {
+			if t.row(row, part, false); t.err != nil {
+				return
+			}
 		}
 	}
 }
@@ -59,52 +66,82 @@ func cellWidth(s string) int {
 
 const gap = "  "
 
-// fit narrows the widest columns of text until the table fits. Numbers are never cut.
-func (t *Terminal) fit(widths []int, numeric []bool) bool {
-	const narrowest = 12
-	total := len(gap) * (len(widths) - 1)
-	for _, width := range widths {
-		total += width
+func totalWidth(columns []column) int {
+	total := -len(gap)
+	for _, c := range columns {
+		total += len(gap) + c.width
 	}
-	for ; t.width > 0 && total > t.width; total-- {
+	return total
+}
+
+// fit narrows the widest columns of text until the table fits, or else splits it.
+func (t *Terminal) fit(columns []column) [][]column {
+	const narrowest = 12
+	narrowed := slices.Clone(columns)
+	for excess := totalWidth(columns) - t.width; t.width > 0 && excess > 0; excess-- {
 		widest := -1
-		for i, width := range widths {
-			if !numeric[i] && width > narrowest && (widest < 0 || width > widths[widest]) {
+		for i, c := range narrowed {
+			if !c.numeric && c.width > narrowest && (widest < 0 || c.width > narrowed[widest].width) {
 				widest = i
 			}
 		}
 		if widest < 0 {
-			return false
+			return t.split(columns)
 		}
-		widths[widest]--
+		narrowed[widest].width--
 	}
-	return true
+	return [][]column{narrowed}
 }
 
-// maxCellLines bounds a wrapped cell, since a kernel's name can fill a screen.
-const maxCellLines = 4
-
-func (t *Terminal) row(cells []string, widths []int, numeric []bool, header bool) {
-	rest := make([]string, len(cells))
-	for i, cell := range cells {
-		rest[i] = text.Terminal(cell)
+// split shares the columns among tables that fit. Each starts with what tells
+// the rows apart: the first column of text and, if that repeats, the next.
+func (t *Terminal) split(columns []column) (parts [][]column) {
+	first := max(slices.IndexFunc(columns, func(c column) bool { return !c.numeric }), 0)
+	last := first
+	if columns[first].repeats && first+1 < len(columns) {
+		last++
 	}
-	for n, more := 1, true; more; n++ {
+	keys := slices.Clone(columns[first : last+1])
+	for i := range keys {
+		keys[i].width = min(keys[i].width, t.width/(len(keys)+2))
+	}
+	parts = [][]column{slices.Clone(keys)}
+	for _, c := range slices.Concat(columns[:first], columns[last+1:]) {
+		c.width = min(c.width, t.width-totalWidth(keys)-len(gap))
+		if totalWidth(parts[len(parts)-1])+len(gap)+c.width > t.width {
+			parts = append(parts, slices.Clone(keys))
+		}
+		parts[len(parts)-1] = append(parts[len(parts)-1], c)
+	}
+	return parts
+}
+
+// maxCellRunes bounds a cell that is wrapped, since a kernel's name can fill a screen.
+const maxCellRunes = 160
+
+func (t *Terminal) row(cells []string, columns []column, header bool) {
+	rest := make([]string, len(columns))
+	for i, c := range columns {
+		if c.index < len(cells) {
+			rest[i] = text.Terminal(cells[c.index])
+		}
+		if len(rest[i]) > maxCellRunes && cellWidth(rest[i]) > c.width {
+			rest[i] = text.Clip(rest[i], max(maxCellRunes, c.width))
+		}
+	}
+	for more := true; more; {
 		var line strings.Builder
 		more = false
-		for i := range rest {
+		for i, c := range columns {
 			var cell string
-			if cell, rest[i] = breakLine(rest[i], widths[i]); rest[i] != "" && n == maxCellLines {
-				cell, _ = cutWidth(cell, widths[i]-1)
-				cell, rest[i] = cell+"…", ""
-			}
+			cell, rest[i] = breakLine(rest[i], c.width)
 			more = more || rest[i] != ""
-			tone := tones[cells[i]]
+			tone := tones[cell]
 			if header {
 				tone = Heading
 			}
-			padding := strings.Repeat(" ", max(widths[i]-cellWidth(cell), 0))
-			if numeric[i] {
+			padding := strings.Repeat(" ", max(c.width-cellWidth(cell), 0))
+			if c.numeric {
 				line.WriteString(padding + t.paint(tone, cell) + gap)
 			} else {
 				line.WriteString(t.paint(tone, cell) + padding + gap)
@@ -112,33 +149,6 @@ func (t *Terminal) row(cells []string, widths []int, numeric []bool, header bool
 		}
 		t.write(line.String())
 	}
-}
-
-// record writes a row as its cells after their titles, breaking lines only between them.
-func (t *Terminal) record(header, cells []string) {
-	const indent = "    "
-	line := ""
-	for i, cell := range cells {
-		if cell == "" {
-			continue
-		}
-		field := text.Terminal(strings.TrimPrefix(header[i]+": ", ": ") + text.Clip(cell, maxCellLines*t.width))
-		switch {
-		case line == "":
-			line = field
-		case cellWidth(line+gap+field) <= t.width:
-			line += gap + field
-		default:
-			t.write(line)
-			line = indent + field
-		}
-		for cellWidth(line) > t.width {
-			head, tail := cutWidth(line, t.width)
-			t.write(head)
-			line = indent + tail
-		}
-	}
-	t.write(line)
 }
 
 // cutWidth splits s after as many whole characters as fit in width.

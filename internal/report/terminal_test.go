@@ -54,7 +54,7 @@ func TestColourAndWidthAreForTerminalsOnly(t *testing.T) {
 	}
 }
 
-func TestTableWrapsTextThenFallsBackOnRecords(t *testing.T) {
+func TestTableWrapsText(t *testing.T) {
 	for width, want := range map[int]string{
 		0: `name                    time  n
 block=128 unroll=4  1.204 ms  7
@@ -65,16 +65,30 @@ block=128      1.204 ms  7
 unroll=4
 行列               9 µs
 `,
-		24: `name: block=128 unroll=4
-    time: 1.204 ms  n: 7
-name: 行列  time: 9 µs
-`,
 	} {
 		var out strings.Builder
 		(&Terminal{w: &out, width: width}).Table([]string{"name", "time", "n"}, slices.Values([][]string{{"block=128 unroll=4", "1.204 ms", "7"}, {"行列", "9 µs", ""}}))
 		if out.String() != want {
 			t.Errorf("at width %d: got\n%swant\n%s", width, &out, want)
 		}
+	}
+}
+
+func TestAWideTableRepeatsWhatTellsItsRowsApart(t *testing.T) {
+	var out strings.Builder
+	(&Terminal{w: &out, width: 24}).Table([]string{"cell", "n", "median", "p90", "p99"}, slices.Values([][]string{
+		{"a", "1", "1.2 ms", "2.25 ms", "3 ms"}, {"a", "2", "12 ms", "22 ms", "30 ms"},
+	}))
+	want := `cell  n  median      p90
+a     1  1.2 ms  2.25 ms
+a     2   12 ms    22 ms
+
+cell  n    p99
+a     1   3 ms
+a     2  30 ms
+`
+	if out.String() != want {
+		t.Errorf("got\n%s", &out)
 	}
 }
 

@@ -29,7 +29,8 @@ type ColumnKind string
 // The kinds of column.
 const (
 	Words   ColumnKind = "words"
-	Name    ColumnKind = "name"    // a user's text, which may be long
+	Name    ColumnKind = "name"    // a user's text, of which HTML shows the first line until asked
+	Setting ColumnKind = "setting" // a user's text whose end matters as much as its start
 	Number  ColumnKind = "number"  // set to the right
 	Graphic ColumnKind = "graphic" // which only HTML shows
 )

@@ -26,6 +26,8 @@ class Painter {
     this.map = map;
     this.font = getComputedStyle(canvas).fontFamily;
     this.colors = Painter.palette();
+    /** How busy each pixel of the map is. */
+    this.load = new Float32Array(0);
   }
 
   static palette() {
@@ -94,6 +96,12 @@ class Painter {
     for (const tick of ticks.filter((time) => time <= scene.to)) {
       g.fillRect(Math.round(x(tick)), AXIS_HEIGHT - 16, 0.5, 16);
       g.fillText(formatDuration(tick, step), x(tick) + 4, 13);
+    }
+    if (top + this.model.height > height + 8) {
+      g.fillStyle = colors.raised;
+      g.fillRect(0, height - 20, gutter, 20);
+      g.fillStyle = colors.accent;
+      this.write(g, "▾ scroll here for more tracks", 12, height - 10, gutter - 14);
     }
     this.drawMap(scene);
   }
@@ -250,7 +258,7 @@ class Painter {
     const g = this.begin(this.map), { colors, gutter, width } = this, { start, end } = this.model.view, height = this.map.clientHeight;
     const x = (/** @type {number} */ time) => ((time - start) / Math.max(end - start, 1)) * width;
     const streams = this.model.rows.filter((row) => row.track.kind === "stream");
-    if (this.load?.length !== width) {
+    if (this.load.length !== width) {
       const load = (this.load = new Float32Array(width));
       for (const row of streams.length ? streams : this.model.rows) {
         for (let i = 0; i < row.start.length; i++) {

@@ -302,14 +302,18 @@ class Timeline {
 
   /** A link puts its range in the address, so that the address can be shared. */
   listenToLinks() {
-    addEventListener("hashchange", () => this.goTo(location.hash));
+    let clicked = "";
+    addEventListener("hashchange", () => {
+      if (location.hash !== clicked) this.goTo(location.hash);
+      clicked = "";
+    });
     document.addEventListener("click", (event) => {
       const target = /** @type {Element} */ (event.target);
       const selecting = !getSelection()?.isCollapsed;
       const link = target.closest(".goto") ?? (selecting ? null : target.closest(".finding")?.querySelector(".goto"));
       if (!link) return;
       event.preventDefault();
-      this.goTo((location.hash = link.getAttribute("href") ?? ""));
+      this.goTo((location.hash = clicked = link.getAttribute("href") ?? ""));
     });
   }
 }
