@@ -43,7 +43,7 @@ func opaque(op uint64, swappable bool) evaluator {
 func semantics(in *ptx.Instr, sources, i, results, into int) evaluator {
 	to, typ := types(in)
 	width := ptx.TypeBits(typ)
-	swappable := strings.Contains(" add mul min max fma mad ", " "+in.Op+" ")
+	swappable := slices.Contains([]string{"add", "mul", "min", "max", "fma", "mad"}, in.Op)
 	other := opaque(mix(hashText(in.Op+strings.Join(in.Mods, ".")), uint64(i)), swappable)
 	// Packed, tiny and future types are left alone.
 	odd := slices.ContainsFunc(in.Mods, func(mod string) bool {
@@ -242,6 +242,9 @@ func shiftRight(a cell, n, w int, signed bool) cell {
 
 // bitwise applies f to the low bits that are known of both operands, and hashes the rest.
 func bitwise(op uint64, a, b cell, w int, f func(x, y uint64) uint64) cell {
+	if a.known() && b.known() {
+		return constant(f(a.k, b.k) & ones(w))
+	}
 	a, b = a.sum(), b.sum()
 	n := min(a.spare(), b.spare())
 	low := f(a.k, b.k) & ones(min(n, w))
@@ -249,8 +252,6 @@ func bitwise(op uint64, a, b cell, w int, f func(x, y uint64) uint64) cell {
 		a, b = b, a
 	}
 	switch rest := ones(w) &^ ones(n); {
-	case a.known():
-		return constant(low)
 	case b == constant(0) && op == '&':
 		return constant(low)
 	case b == constant(rest) && op == '|':

@@ -80,7 +80,7 @@ func (p *parting) doubt(what string) (rule, reason string) {
 func (m *machine) barrier(in *instr) {
 	ids, counts := m.apply(m.here, low32, m.read(in.src[0])), m.apply(m.here, low32, m.read(in.src[1]))
 	aligned, counted := in.Op == "bar" || in.Has("aligned") || m.launch.CC.Major < 7, in.size > 0
-	if in.Has("cluster") && slices.ContainsFunc(m.here, func(c cond) bool { return m.logic.marks(c)&perBlock != 0 }) {
+	if in.Has("cluster") && slices.ContainsFunc(m.here, func(c cond) bool { return m.marks(c)&perBlock != 0 }) {
 		defer m.report(in.site, ruleMaybeBarrier, "the blocks of a cluster may disagree on whether %s this cluster barrier", m.present(0, m.threads).do("hit"))
 	}
 	e := &event{in: in, here: m.here, exited: m.exited, keys: ids, counts: counts, whole: true}
@@ -106,7 +106,7 @@ func (m *machine) barrier(in *instr) {
 		m.report(in.site, ruleDivergent, "%s the barrier that %s wait%s at", p.away.do("skip"), p.stay, p.stay.agree("s", ""))
 	}
 	if aligned && !counted && p != nil {
-		m.murky[ids.at(m.present(0, m.threads)[0]).k] = !p.proven
+		m.murky[ids.at(m.present(0, m.threads)[0]).k] = true
 	}
 	if in.dst != nil {
 		m.write(in, 0, m.reduce(e, p == nil && !counted))

@@ -102,6 +102,13 @@ func (c cell) aligned(n int) cell { return cell{symbol(c.sym, c.sym, min(n, 63))
 func (c cell) coarse(n int) cell { return cell{c.sym, c.k &^ ones(min(n, c.spare()))} }
 
 func (c cell) truncate(width int) cell {
+	if c.sym>>formShift == 0 { // the usual case, kept small enough to be inlined
+		return cell{c.sym, c.k & (1<<width - 1)}
+	}
+	return c.narrow(width)
+}
+
+func (c cell) narrow(width int) cell {
 	switch {
 	case c.form() == formChoice && width < 32:
 		return choose(c.atom(), c.ifTrue()&ones(width), c.ifFalse()&ones(width))
@@ -117,6 +124,9 @@ func (c cell) truncate(width int) cell {
 
 // plus adds the hashes too, so that the order of a sum does not matter.
 func plus(a, b cell, width int) cell {
+	if b.known() && a.form() < formChoice {
+		return cell{a.sym, (a.k + b.k) & ones(width)}
+	}
 	a, b = a.sum(), b.sum()
 	c := cell{a.sym | b.sym, (a.k + b.k) & ones(width)}
 	switch hash := (a.sym + b.sym) & hashMask; {

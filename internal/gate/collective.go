@@ -146,7 +146,9 @@ func (m *machine) shuffle(in *instr, parties []*party) {
 			switch {
 			case complete, exact && j == lane:
 			case exact:
-				if gone := m.absence(p, lane, j); !p.bound && m.forced(gone, reachWarp) != never {
+				// A source that waited at another shuffle may have exited only after this one.
+				maybeMet := m.unmet>>p.warp&1 != 0 && p.thread(j) < m.threads && p.laneSet.lanes[j] != never
+				if gone := m.absence(p, lane, j); !p.bound && !maybeMet && m.forced(gone, reachWarp) != never {
 					readers, absent = readers|1<<lane, absent|1<<j
 				} else if gone != never {
 					doubtful |= 1 << lane

@@ -2,7 +2,7 @@ package gate
 
 import (
 	"math"
-	"strings"
+	"slices"
 
 	"github.com/tracepact/tracepact/internal/ptx"
 )
@@ -117,7 +117,7 @@ func floatTest(relation, typ string, flush bool) func(a, b cell) cell {
 		test := floatTest("l"+relation[1:], typ, flush)
 		return func(a, b cell) cell { return test(b, a) }
 	}
-	if !strings.Contains(" eq ne lt le num ", " "+relation+" ") {
+	if !slices.Contains([]string{"eq", "ne", "lt", "le", "num"}, relation) {
 		return nil
 	}
 	w, other := ptx.TypeBits(typ), opaque(hashText(relation+typ)+bit(flush), false)

@@ -101,13 +101,18 @@ func (m *machine) apply(here presence, f evaluator, args ...vec) vec {
 			continue
 		}
 		fresh := !started
+		var forms uint64
 		for i, v := range args {
-			if x := v.at(t); x != a[i] {
-				a[i], fresh = x, true
-			}
+			x := v.at(t)
+			fresh, a[i], forms = fresh || x != a[i], x, forms|x.sym
 		}
 		if fresh {
-			next := evaluate(f, a, spare)
+			var next cell
+			if forms>>formShift < formChoice {
+				next = f(a)
+			} else {
+				next = evaluate(f, a, spare)
+			}
 			if started && out == nil && next != c {
 				out = make(vec, n)
 				for u := range t {

@@ -78,14 +78,15 @@ func (m *machine) entries() (all []*entry) {
 	return all
 }
 
-// awaited returns the lanes of its own warp that an entry waits for.
-func (m *machine) awaited(e *entry) uint32 {
-	lanes := m.existing(e.warp)
-	if !e.isBarrier() {
-		lanes &= uint32(e.param)
+// invited returns the lanes of its own warp that an entry waits for, unless they exit.
+func (m *machine) invited(e *entry) uint32 {
+	if e.isBarrier() {
+		return m.existing(e.warp)
 	}
-	return lanes &^ m.gone(e, e.warp)
+	return m.existing(e.warp) & uint32(e.param)
 }
+
+func (m *machine) awaited(e *entry) uint32 { return m.invited(e) &^ m.gone(e, e.warp) }
 
 // gone returns the lanes of a warp that had surely exited when e happened.
 func (m *machine) gone(e *entry, warp int) (lanes uint32) {
@@ -136,115 +137,7 @@ func (e *entry) name() string {
 	return fmt.Sprint("barrier ", e.what)
 }
 
-// judgeLog passes a log whose entries pair up, each with others of the same
-// condition. Otherwise it looks for one setting of the unknowns that fails.
-func (m *machine) judgeLog() {
-	all := m.entries()
-	strict := m.replay(all, true)
-	if strict.ok() {
-		return
-	}
-	suspects := strict.stuck
-	for _, e := range all {
-		if e.needy && slices.ContainsFunc(strict.stuck, func(s *entry) bool { return !s.needy && e.rivals(s) }) {
-			suspects = append(suspects, e)
-		}
-	}
-	const attempts = 40
-	tried, proven := map[[3]uint64]bool{}, false
-	for _, e := range suspects {
-		if key := [3]uint64{e.what, uint64(e.when), uint64(e.warp) * bit(!e.isBarrier())}; !tried[key] && len(tried) < attempts {
-			tried[key] = true
-			proven = m.prove(all, e) || proven
-		}
-	}
-	if proven {
-		return
-	}
-	needy := slices.ContainsFunc(suspects, func(e *entry) bool { return e.needy })
-	for _, e := range suspects {
-		if e.needy || !needy {
-			m.doubt(e, "under a condition that the gate cannot settle")
-		}
-	}
-}
-
 // rivals reports that two entries could be paired with one another.
 func (e *entry) rivals(other *entry) bool {
 	return e.what == other.what && (e.isBarrier() || e.warp == other.warp)
-}
-
-// prove replays the launch in which the target happens, and reports a failure of its kind.
-func (m *machine) prove(all []*entry, target *entry) bool {
-	r := reachWarp
-	if target.isBarrier() {
-		r = reachBlock
-	}
-	world := m.forced(target.when, r)
-	if world == never || m.murky[target.what] || m.murky[anyMeeting] {
-		return false
-	}
-	// One more free unknown may be settled, against the entries that it guards.
-	// Two might be the same test, written in two ways.
-	for _, e := range all {
-		if e.needy && e.rivals(target) && !m.implies(world, e.when) && m.and(world, e.when) != never {
-			if !m.implies(e.when, world) {
-				return false
-			}
-			world = m.forced(m.without(world, e.when), r)
-			break
-		}
-	}
-	unsettled := map[uint64]bool{}
-	for _, e := range all {
-		if e.needy && (m.murky[e.what] || !m.implies(world, e.when) && m.and(world, e.when) != never) && (e.what != target.what || e.rivals(target)) {
-			unsettled[e.what] = true
-		}
-	}
-	if world == never || unsettled[target.what] {
-		return false
-	}
-	outcome := m.replay(slices.DeleteFunc(slices.Clone(all), func(e *entry) bool { return unsettled[e.what] || !m.implies(world, e.when) }), false)
-	stuck := slices.DeleteFunc(outcome.stuck, func(e *entry) bool { return !e.rivals(target) })
-	if len(stuck) == 0 || outcome.crowded && (m.program.waits || len(unsettled) > 0) {
-		return false
-	}
-	// If a complete event is stuck, an earlier one took its partners.
-	blamed := slices.DeleteFunc(slices.Clone(stuck), func(e *entry) bool { return !e.needy && !outcome.crowded })
-	if len(blamed) == 0 {
-		blamed = slices.DeleteFunc(slices.Clone(all), func(e *entry) bool { return !e.needy || !e.rivals(target) || !m.implies(world, e.when) })
-		stuck = blamed
-	}
-	for _, e := range blamed {
-		m.blame(e, stuck)
-	}
-	return len(blamed) > 0
-}
-
-func (m *machine) blame(e *entry, stuck []*entry) {
-	if m.noted[note{at: e.in.site, rule: "proven"}] {
-		return
-	}
-	there := make([]uint32, m.warps())
-	for _, s := range stuck {
-		if s.isBarrier() || s.param == e.param {
-			there[s.warp] |= s.lanes
-		}
-	}
-	is := func(t int) bool { return there[t/warpSize]>>(t%warpSize)&1 != 0 }
-	waiting := gather(m.threads, is)
-	switch {
-	case !e.isBarrier():
-		away := m.awaited(e) &^ there[e.warp]
-		if away == 0 {
-			away = m.awaited(e) &^ e.lanes
-		}
-		m.report(e.in.site, ruleLaneAbsent, "%s the %s at which %s wait%s for them, with mask 0x%08x",
-			inWarp(e.warp, away).do("skip"), e.name(), inWarp(e.warp, e.lanes), lanesOf(e.lanes).agree("s", ""), e.param)
-	case e.param > 0:
-		m.report(e.in.site, ruleCount, "%s counts %d arrivals, and gets %d, from %s", e.name(), e.param, len(waiting), waiting.as("thread"))
-	default:
-		away := gather(m.threads, func(t int) bool { return !is(t) && !m.implies(e.when, e.exited.at(t)) })
-		m.report(e.in.site, ruleUnaligned, "%s at %s, where %s never arrive%s", waiting.do("wait"), e.name(), away, away.agree("s", ""))
-	}
 }

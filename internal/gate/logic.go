@@ -26,25 +26,53 @@ type node struct {
 type atom struct {
 	sym   uint64
 	reach reach
+	nodes [4]cond // the first of its nodes. Few atoms have more, which go in logic.unique
 }
 
 type logic struct {
 	nodes  []node
 	unique map[node]cond
 	atoms  []atom // by level; 0 stands for the constants
-	levels map[uint64]int32
-	memo   map[[3]cond]cond
+	levels table
+	memo   *[memoSize]memoEntry
 	steps  int
+	era    uint64 // how often it has forgotten, since numbers are then used again
 }
 
 // maxSteps bounds the diagram's time and memory. Past it results are arbitrary,
 // and the machine stops and says so.
-const maxSteps = 6 << 20
+const maxSteps = 24 << 20
+
+// The memo forgets: a result overwrites any other with the same place.
+const memoSize = 1 << 13
+
+type memoEntry struct {
+	key    [3]cond
+	result cond
+}
+
+func (l *logic) place(key [3]cond) *memoEntry {
+	return &l.memo[(uint32(key[0])*0x9e3779b1+uint32(key[1])*0x85ebca6b+uint32(key[2])*0xc2b2ae35)>>16%memoSize]
+}
+
+func (l *logic) recall(key [3]cond) (cond, bool) {
+	e := l.place(key)
+	return e.result, e.key == key
+}
+
+// forget drops every condition but the two constants.
+func (l *logic) forget() {
+	l.nodes, l.atoms, l.steps = l.nodes[:2], l.atoms[:1], 0
+	l.era++
+	l.levels.reset()
+	clear(l.unique)
+	clear(l.memo[:])
+}
 
 func newLogic() *logic {
 	return &logic{
 		nodes: []node{{}, {0, always, always}}, unique: map[node]cond{},
-		atoms: []atom{{}}, levels: map[uint64]int32{}, memo: map[[3]cond]cond{},
+		atoms: []atom{{}}, memo: new([memoSize]memoEntry),
 	}
 }
 
@@ -55,8 +83,20 @@ func (l *logic) node(level int32, low, high cond) cond {
 		return low
 	}
 	n := node{level, low, high}
+	inline := &l.atoms[level].nodes
+	for i, c := range inline {
+		if c == never {
+			inline[i], l.nodes = cond(len(l.nodes)), append(l.nodes, n)
+			l.steps++
+			return inline[i]
+		}
+		if l.nodes[c] == n {
+			return c
+		}
+	}
 	c, ok := l.unique[n]
 	if !ok {
+		l.steps += 3
 		c = cond(len(l.nodes))
 		l.nodes, l.unique[n] = append(l.nodes, n), c
 		l.steps++
@@ -69,13 +109,13 @@ func (l *logic) of(p cell, r reach) cond {
 	if p = p.truth(); p.known() {
 		return cond(p.k)
 	}
-	level, ok := l.levels[p.atom()]
-	if !ok {
-		level = int32(len(l.atoms))
+	level := l.levels.add(p.atom(), int32(len(l.atoms)))
+	if int(level) == len(l.atoms) {
 		if p.sym&guessed != 0 {
 			r = reachThread
 		}
-		l.atoms, l.levels[p.atom()] = append(l.atoms, atom{p.atom(), r}), level
+		l.atoms = append(l.atoms, atom{sym: p.atom(), reach: r})
+		l.steps++
 	}
 	return l.node(level, cond(p.ifFalse()), cond(p.ifTrue()))
 }
@@ -89,7 +129,7 @@ func (l *logic) predicate(c cond) cell {
 	case n.low <= always && n.high <= always:
 		return choose(l.atoms[n.level].sym, uint64(n.high), uint64(n.low))
 	}
-	return choose(mix('c', uint64(c))&hashMask|l.marks(c), 1, 0)
+	return choose(mix(l.era, uint64(c))&hashMask|l.marks(c), 1, 0)
 }
 
 // marks gathers the marks of a condition's atoms, or assumes the worst of a large one.
@@ -138,10 +178,10 @@ func (l *logic) ite(f, g, h cond) cond {
 		return l.node(level, l.ite(f0, g0, h0), l.ite(f1, g1, h1))
 	}
 	key := [3]cond{f, g, h}
-	c, ok := l.memo[key]
+	c, ok := l.recall(key)
 	if !ok {
 		c = l.node(level, l.ite(f0, g0, h0), l.ite(f1, g1, h1))
-		l.memo[key] = c
+		*l.place(key) = memoEntry{key, c}
 		l.steps++
 	}
 	return c
@@ -150,6 +190,9 @@ func (l *logic) ite(f, g, h cond) cond {
 func (l *logic) not(a cond) cond { return l.ite(a, never, always) }
 
 func (l *logic) and(a, b cond) cond {
+	if a == always {
+		return b
+	}
 	if l.nodes[a].level < l.nodes[b].level {
 		a, b = b, a
 	}
@@ -176,8 +219,11 @@ func (l *logic) given(f, care cond) cond {
 	case f == care:
 		return always
 	}
+	if n := l.nodes[f]; n.level > l.nodes[care].level && min(n.low, n.high) == never && max(n.low, n.high) == care {
+		return l.node(n.level, min(n.low, always), min(n.high, always)) // one arm of a branch
+	}
 	key := [3]cond{f, care, -1}
-	c, ok := l.memo[key]
+	c, ok := l.recall(key)
 	if ok {
 		return c
 	}
@@ -191,7 +237,7 @@ func (l *logic) given(f, care cond) cond {
 	default:
 		c = l.node(level, l.given(f0, c0), l.given(f1, c1))
 	}
-	l.memo[key] = c
+	*l.place(key) = memoEntry{key, c}
 	l.steps++
 	return c
 }
@@ -204,7 +250,7 @@ func (l *logic) forced(c cond, r reach) cond {
 		return c
 	}
 	key := [3]cond{c, cond(r), -2}
-	result, ok := l.memo[key]
+	result, ok := l.recall(key)
 	if !ok {
 		n := l.nodes[c]
 		if low, high := l.forced(n.low, r), l.forced(n.high, r); l.atoms[n.level].reach >= r {
@@ -212,7 +258,7 @@ func (l *logic) forced(c cond, r reach) cond {
 		} else {
 			result = l.and(low, high)
 		}
-		l.memo[key] = result
+		*l.place(key) = memoEntry{key, result}
 		l.steps++
 	}
 	return result

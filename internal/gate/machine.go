@@ -12,6 +12,7 @@ const (
 	maxWork    = 400 << 20
 	stepWork   = 24 // of one instruction or block, beyond its cells
 	checkEvery = 1 << 20
+	tidyEvery  = 1 << 14 // steps of logic
 )
 
 // A path is the threads that are about to enter a block, and what they hold.
@@ -38,13 +39,16 @@ type machine struct {
 	visit  uint64
 
 	pending  []*path // by block
+	paths    int     // how many of those are not nil
 	exited   presence
 	trial    *trial
 	specials map[string]vec
 	laneSets map[uint64]*laneSet
 	log      []*event
 	murky    map[uint64]bool // the kinds of meeting of which the log has missed one
+	unmet    uint32          // the warps in which lanes wait at a shuffle for others
 	unknowns uint64
+	seen     table // scratch for widening
 
 	notes []note
 	noted map[note]bool
@@ -67,6 +71,7 @@ func (m *machine) analyse() []note {
 	}
 	undefined := vec{m.unknown(guessed)}
 	m.pending[0] = &path{here: presence{always}, values: slices.Repeat([]vec{undefined}, len(m.program.blocks[0].live))}
+	m.paths = 1
 	m.run(0, len(m.program.blocks))
 	if !m.exhausted() {
 		m.judgeLog()
@@ -115,6 +120,9 @@ func (m *machine) varying(marked uint64) vec {
 // run runs the blocks from one index up to another.
 func (m *machine) run(from, to int) {
 	for i := from; i < to && !m.exhausted(); i++ {
+		if from == 0 && m.steps > tidyEvery {
+			m.tidy(i)
+		}
 		if b := m.program.blocks[i]; b.loopEnd > 0 {
 			m.loop(b)
 			i = b.loopEnd - 1
@@ -124,9 +132,25 @@ func (m *machine) run(from, to int) {
 	}
 }
 
+// tidy empties the logic, between the blocks of no loop, if nothing refers to it.
+// That keeps it in the processor's cache.
+func (m *machine) tidy(next int) {
+	p := m.pending[next]
+	symbolic := func(c cond) bool { return c > always }
+	isSet := func(v vec) bool { return slices.ContainsFunc(v, func(c cell) bool { return c.form() == formLanes }) }
+	if p == nil || m.paths > 1 || m.log != nil || slices.ContainsFunc(p.here, symbolic) || slices.ContainsFunc(m.exited, symbolic) ||
+		len(m.laneSets) > 0 && (p.memory != nil || slices.ContainsFunc(p.values, isSet)) {
+		return
+	}
+	m.work += m.steps
+	m.forget()
+	clear(m.laneSets)
+}
+
 func (m *machine) take(b *block) *path {
 	p := m.pending[b.index]
 	m.pending[b.index] = nil
+	m.paths -= int(bit(p != nil))
 	return p
 }
 
@@ -207,6 +231,7 @@ func (m *machine) send(to *block, p *path) {
 	case to == m.program.exit:
 		m.exited = zip(m.exited, p.here, m.or)
 	case to != m.program.done:
+		m.paths += int(bit(m.pending[to.index] == nil))
 		m.pending[to.index] = m.join(m.pending[to.index], p)
 	}
 }
@@ -224,9 +249,7 @@ func (m *machine) join(a, b *path) *path {
 			return x
 		}
 		if onA == nil {
-			for _, c := range zip(a.here, p.here, m.given) {
-				onA = append(onA, m.predicate(c))
-			}
+			onA = m.predicates(zip(a.here, p.here, m.given))
 		}
 		return m.apply(p.here, selection, onA, x, y)
 	}
@@ -235,6 +258,14 @@ func (m *machine) join(a, b *path) *path {
 	}
 	p.memory = a.memory.merge(b.memory, merge)
 	return p
+}
+
+func (m *machine) predicates(p presence) vec {
+	v := make(vec, len(p))
+	for t, c := range p {
+		v[t] = m.predicate(c)
+	}
+	return v
 }
 
 func selection(a []cell) cell { return pick(a[0], a[1], a[2]) }

@@ -38,6 +38,17 @@ func (p *program) order(entry *block) error {
 		for _, b := range p.blocks[i:head.loopEnd] {
 			size, meets, nests = size+len(b.code)+1, meets || b.meets(), nests || b != head && b.loopEnd > 0
 		}
+		var exits []*block
+		for _, b := range p.blocks[i:head.loopEnd] {
+			for _, s := range b.successors() {
+				if (s.index < i || s.index >= head.loopEnd) && len(exits) < 2 && !slices.Contains(exits, s) {
+					exits = append(exits, s)
+				}
+			}
+		}
+		if len(exits) == 1 && !meets {
+			head.after = exits[0]
+		}
 		if head.peel = 1; meets && size < 500 {
 			head.peel = 4 - 2*int(bit(nests))
 		}

@@ -26,9 +26,10 @@ type block struct {
 	next [2]*block
 
 	index   int
-	live    []int // the registers whose values enter it
-	loopEnd int   // one past the last block of the loop that this one heads, or 0
-	peel    int   // how many undecided trips that loop makes before it is widened
+	live    []int  // the registers whose values enter it
+	loopEnd int    // one past the last block of the loop that this one heads, or 0
+	peel    int    // how many undecided trips that loop makes before it is widened
+	after   *block // where that loop leads, if to one place, and if threads never meet in it
 }
 
 func (b *block) successors() []*block {

@@ -22,6 +22,7 @@ type replayer struct {
 	*machine
 	strict   bool // entries pair only under the same condition
 	queues   [][]*turn
+	busy     [maxThreads / warpSize]uint32 // the lanes with turns left, which have not exited yet
 	arrivals [barriers + 2][]*turn
 	warpsIn  [barriers + 2]uint32
 }
@@ -91,7 +92,7 @@ func (r *replayer) front(warp int) (front []*turn) {
 		}
 		front, busy = append(front, t), busy|t.left
 	}
-	r.queues[warp] = queue
+	r.queues[warp], r.busy[warp] = queue, busy
 	r.work += stepWork
 	return front
 }
@@ -115,7 +116,7 @@ func (r *replayer) advance(warp int) bool {
 				lanes, group = lanes|other.left, append(group, other)
 			}
 		}
-		if r.awaited(group[len(group)-1].entry)&^lanes != 0 {
+		if (r.awaited(group[len(group)-1].entry)|r.invited(t.entry)&r.busy[warp])&^lanes != 0 {
 			continue
 		}
 		for _, member := range group {
@@ -145,7 +146,7 @@ func (r *replayer) count(id int) (open, crowded bool) {
 	for w := range r.queues {
 		in := r.warpsIn[id]>>w&1 != 0
 		arrived += warpSize * bit(in)
-		live += warpSize * bit(in || r.gone(latest.entry, w) != r.existing(w))
+		live += warpSize * bit(in || r.busy[w] != 0 || r.gone(latest.entry, w) != r.existing(w))
 	}
 	if latest.param == 0 {
 		return arrived == live, false

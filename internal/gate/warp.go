@@ -45,7 +45,7 @@ type party struct {
 
 func (p *party) thread(lane int) int { return p.warp*warpSize + lane }
 
-// each calls f with the lanes of a mask.
+// eachLane calls f with the lanes of a mask.
 func eachLane(mask uint32, f func(lane int)) {
 	for ; mask != 0; mask &= mask - 1 {
 		f(bits.TrailingZeros32(mask))
@@ -112,6 +112,7 @@ func (m *machine) masked(in *instr) {
 	m.record(e)
 	if in.Op == "shfl" {
 		m.shuffle(in, parties)
+		m.unmet |= e.unmet
 	} else if in.dst != nil {
 		m.collect(in, parties)
 	}

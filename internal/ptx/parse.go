@@ -68,7 +68,7 @@ func (p *parser) topLevel() {
 		p.next()
 		p.skipGroup("{", "}")
 	case p.accept(".pragma"), p.accept(".alias"):
-		p.skipTo(";")
+		p.skipStatement()
 	case p.tok == ".entry", p.tok == ".func":
 		p.function()
 	case isSpace(p.tok) && p.tok != ".reg":
@@ -145,7 +145,7 @@ func (p *parser) tuning() {
 	for p.atDirective() {
 		directive := p.next()
 		if directive == ".pragma" {
-			p.skipTo(";")
+			p.skipStatement()
 		}
 		extents := [3]int{1, 1, 1}
 		for i := 0; i < 3 && p.atNumber(); i++ {
@@ -183,7 +183,7 @@ func (p *parser) statement() {
 	case p.accept(".file"):
 		p.file()
 	case p.accept(".pragma"):
-		p.skipTo(";")
+		p.skipStatement()
 	case isSpace(p.tok):
 		p.declarations(extern)
 	case p.tok == "@", p.atName():
@@ -256,7 +256,7 @@ func (p *parser) label(name string) {
 		p.expect(";")
 		p.refer(target.Items)
 	case p.accept(".callprototype"), p.accept(".calltargets"):
-		p.skipTo(";")
+		p.skipStatement()
 		return
 	}
 	if _, taken := p.scope.labels[name]; taken {

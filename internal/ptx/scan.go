@@ -78,7 +78,7 @@ func (s *scanner) skipSpace() {
 				s.failAt(s.line, "a comment is not closed")
 				return
 			}
-			s.line += strings.Count(comment, "\n")
+			s.line += max(strings.Count(comment, "\n"), strings.Count(comment, "\r"))
 			s.pos += len(comment) + 4
 		default:
 			return
@@ -140,12 +140,12 @@ func (s *scanner) name() string {
 	return s.next()
 }
 
-// skipTo passes all up to and including tok.
-func (s *scanner) skipTo(tok string) {
-	for s.tok != "" && s.tok != tok {
+// skipStatement passes all up to and including the next semicolon.
+func (s *scanner) skipStatement() {
+	for s.tok != "" && s.tok != ";" {
 		s.next()
 	}
-	s.expect(tok)
+	s.expect(";")
 }
 
 // skipGroup passes a bracket, and all up to its partner.

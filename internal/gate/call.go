@@ -1,0 +1,138 @@
+package gate
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/tracepact/tracepact/internal/ptx"
+	"github.com/tracepact/tracepact/internal/text"
+)
+
+func (l *lowerer) call() {
+	var results, args []ptx.Operand
+	at := 0
+	if l.arg(0).Kind == ptx.List {
+		results, at = l.arg(0).Items, 1
+	}
+	target := l.arg(at)
+	if at+1 < len(l.site.Args) {
+		args = l.site.Args[at+1].Items
+	}
+	fn := l.module.funcs[target.Name]
+	recursive := false
+	for f := l.frame; f != nil; f = f.outer {
+		recursive = recursive || f.fn == fn
+	}
+	switch {
+	case aborts(target.Name):
+		l.trap()
+		return
+	case target.Kind != ptx.Name:
+		l.caveat(ruleIndirectCall, "a call through a pointer, whose callee may hold a barrier")
+	case fn == nil && !isLibrary(target.Name):
+		l.caveat(ruleIndirectCall, "a call to "+text.Quote(target.Name)+", which is defined elsewhere and may hold a barrier")
+	case recursive && !l.isInert(fn):
+		l.caveat(ruleIndirectCall, "a recursive call to "+text.Quote(target.Name)+", which may synchronise or exit")
+	case fn != nil && !recursive:
+		l.follow(fn, results, args)
+		return
+	}
+	if fn != nil || !isLibrary(target.Name) {
+		l.emit(instr{kind: kindClobber})
+	}
+	l.emit(instr{kind: kindEffect})
+	for _, result := range results {
+		value := l.newReg(64)
+		l.emit(instr{kind: kindUnknown, dst: []int{value}, marks: marks})
+		l.assign(result, operand{reg: value})
+	}
+}
+
+func aborts(name string) bool { return name == "__assertfail" || name == "__assert_fail" }
+
+// isLibrary knows the functions of the driver and of libdevice, none of which synchronises.
+func isLibrary(name string) bool {
+	return name == "vprintf" || name == "malloc" || name == "free" || strings.HasPrefix(name, "__nv_")
+}
+
+// isInert reports that nothing that fn can reach meets other threads, or ends this one.
+func (l *lowerer) isInert(fn *ptx.Func) bool {
+	if inert, ok := l.inert[fn]; ok {
+		return inert
+	}
+	l.inert[fn] = false
+	for todo, i := []*ptx.Func{fn}, 0; i < len(todo); i++ {
+		for _, in := range todo[i].Body {
+			if in.Op == "exit" || in.Op != "call" && !isSolitary(&in) {
+				return false
+			}
+			if in.Op != "call" {
+				continue
+			}
+			at := slices.IndexFunc(in.Args, func(o ptx.Operand) bool { return o.Kind != ptx.List })
+			if at < 0 {
+				return false
+			}
+			switch name := in.Args[at].Name; {
+			case l.module.funcs[name] == nil && !isLibrary(name) && !aborts(name):
+				return false
+			case l.module.funcs[name] != nil && !slices.Contains(todo, l.module.funcs[name]):
+				todo = append(todo, l.module.funcs[name])
+			}
+		}
+	}
+	l.inert[fn] = true
+	return true
+}
+
+// follow inlines a call. A parameter in memory is the caller's variable itself.
+func (l *lowerer) follow(fn *ptx.Func, results, args []ptx.Operand) {
+	if len(args) != len(fn.Params) || len(results) != len(fn.Returns) {
+		l.fail("the call does not match the parameters of %s", fn.Name)
+		return
+	}
+	caller, callee := l.frame, l.newFrame(fn, &block{})
+	if l.instrs += len(fn.Vars) + len(args); len(l.p.regBits) > 4*maxInstrs {
+		l.err = errTooLarge
+	}
+	actual := slices.Concat(args, results)
+	for i, formal := range slices.Concat(fn.Params, fn.Returns) {
+		if address, ok := caller.vars[actual[i].Var]; ok && formal.Var != nil {
+			callee.vars[formal.Var] = address
+		} else if i < len(args) {
+			value := l.contents(args[i])
+			l.frame = callee
+			l.assign(formal, value)
+			l.frame = caller
+		}
+	}
+	l.inline(callee)
+	for i, formal := range fn.Returns {
+		if formal.Var == nil || results[i].Var == nil {
+			l.frame = callee
+			value := l.contents(formal)
+			l.frame = caller
+			l.assign(results[i], value)
+		}
+	}
+	l.emit(instr{kind: kindForget, offset: caller.top, size: callee.top - caller.top})
+}
+
+// contents returns the value of a register or of a scalar variable.
+func (l *lowerer) contents(o ptx.Operand) operand {
+	if o.Var == nil {
+		return l.source(o, "")
+	}
+	reg := l.newReg(64)
+	l.emit(instr{kind: kindLoad, dst: []int{reg}, src: []operand{l.source(o, "")}, size: uint64(min(max(o.Var.SizeBytes, 1), 8)), space: "param"})
+	return operand{reg: reg}
+}
+
+func (l *lowerer) assign(to ptx.Operand, value operand) {
+	if to.Var == nil {
+		l.emit(instr{dst: l.targets(to), src: []operand{value}, eval: first})
+		return
+	}
+	l.emit(instr{kind: kindForget, offset: l.vars[to.Var].k, size: uint64(to.Var.SizeBytes)})
+	l.emit(instr{kind: kindStore, src: []operand{l.source(to, ""), value}, size: uint64(min(max(to.Var.SizeBytes, 1), 8)), space: "param"})
+}
