@@ -46,8 +46,8 @@ func findSources(ctx context.Context, s *spec.Spec) (sources, error) {
 	found := sources{map[string]string{}, map[string]string{}}
 	scanned := 0
 	scan := func(root string, wanted func(string) bool) error {
-		if real, err := filepath.EvalSymlinks(root); err == nil {
-			root = real
+		if resolved, err := filepath.EvalSymlinks(root); err == nil {
+			root = resolved
 		}
 		return filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
 			switch scanned++; {
