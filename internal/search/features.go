@@ -1,6 +1,7 @@
 package search
 
 import (
+	"math"
 	"math/bits"
 	"slices"
 
@@ -27,20 +28,10 @@ func featuresOf(params []spec.Param) (features []feature) {
 				features = append(features, f)
 			}
 		}
-		var numbers []float64
-		for _, value := range param.Values {
-			if n, ok := number(value); ok {
-				numbers = append(numbers, n)
-			}
-		}
-		slices.Sort(numbers)
+		places, numeric := ranks(param)
 		switch n := len(param.Values); {
-		case n > 2 && len(numbers) == n:
-			add(func(_ int, value any) int {
-				v, _ := number(value)
-				rank, _ := slices.BinarySearch(numbers, v)
-				return rank
-			})
+		case n > 2 && numeric:
+			add(func(at int, _ any) int { return places[at] })
 			if slices.ContainsFunc(param.Values, func(value any) bool { whole, _ := value.(int); return whole&(whole-1) != 0 }) {
 				add(func(_ int, value any) int {
 					whole, _ := value.(int)
@@ -58,17 +49,58 @@ func featuresOf(params []spec.Param) (features []feature) {
 	return features
 }
 
-func number(value any) (float64, bool) {
-	if whole, ok := value.(int); ok {
-		return float64(whole), true
+// ranks returns the rank of each value if all are numbers, and else its position.
+func ranks(param spec.Param) (places []int, numeric bool) {
+	var numbers []float64
+	for at, value := range param.Values {
+		places = append(places, at)
+		switch v := value.(type) {
+		case int:
+			numbers = append(numbers, float64(v))
+		case float64:
+			numbers = append(numbers, v)
+		}
 	}
-	v, ok := value.(float64)
-	return v, ok
+	if len(numbers) < len(places) {
+		return places, false
+	}
+	sorted := slices.Sorted(slices.Values(numbers))
+	for at, v := range numbers {
+		places[at], _ = slices.BinarySearch(sorted, v)
+	}
+	return places, true
+}
+
+// maxFactors bounds the parameters that are multiplied in pairs.
+const maxFactors = 6
+
+// factorsOf returns, for each parameter that is a size, the logarithms of its
+// values in quarters of a doubling. Products of sizes, such as the threads of a
+// block or the area of a tile, often matter more than either factor, and a tree
+// would need many points to find that out.
+func factorsOf(params []spec.Param) (factors []feature) {
+	for i, param := range params {
+		f := feature{param: i}
+		for _, value := range param.Values {
+			if size, _ := value.(int); size > 0 {
+				f.levels = append(f.levels, float32(4*math.Log2(float64(size))))
+			}
+		}
+		if len(f.levels) > 2 && len(f.levels) == len(param.Values) && len(factors) < maxFactors {
+			factors = append(factors, f)
+		}
+	}
+	return factors
 }
 
 func (g *Guide) describe(p spec.Point, x []float32) []float32 {
 	for _, f := range g.features {
 		x = append(x, f.levels[p[f.param]])
+	}
+	for i, a := range g.factors {
+		for _, b := range g.factors[:i] {
+			x = append(x, float32(int(a.levels[p[a.param]]+b.levels[p[b.param]]+0.5)))
+		}
 	}
 	return x
 }

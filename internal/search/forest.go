@@ -36,7 +36,7 @@ func (f *forest) fit(rng *rand.Rand, x [][]float32, y []float32) {
 	}
 }
 
-// grow draws one cut for each feature, and keeps the one that explains most.
+// grow draws one cut for each of about half the features, and keeps the one that explains most.
 func (f *forest) grow(rng *rand.Rand, at int32, x [][]float32, y []float32, rows []int32) {
 	var total float32
 	for _, r := range rows {
@@ -44,7 +44,12 @@ func (f *forest) grow(rng *rand.Rand, at int32, x [][]float32, y []float32, rows
 	}
 	n := float32(len(rows))
 	best, bestGain := node{value: total / n}, float32(-1)
-	for feature := range x[0] {
+	first := rng.IntN(len(x[0]))
+	for i := 0; i < len(x[0]) && len(rows) > 1; i++ {
+		if bestGain >= 0 && rng.Uint64()&1 == 0 {
+			continue
+		}
+		feature := (first + i) % len(x[0])
 		lo, hi := x[rows[0]][feature], x[rows[0]][feature]
 		for _, r := range rows[1:] {
 			if v := x[r][feature]; v < lo {
