@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"path/filepath"
+	"sync"
 	"testing"
 
 	"github.com/tracepact/tracepact/internal/recording"
@@ -45,18 +46,23 @@ func sharedRecordings(tb testing.TB) (all []recorded) {
 // hits counts the replays, of 20 for each file, whose winner's mean time is
 // within 1% of the best.
 func hits(tb testing.TB, all []recorded, budget int, firstSeed uint64) (total int) {
-	for _, rec := range all {
-		n := 0
-		for seed := range uint64(20) {
-			r, err := replay(tb.Context(), rec.Recording, rec.name, &Options{Budget: budget, Seed: firstSeed + seed, Finalists: DefaultFinalists})
-			if err != nil || len(r.Candidates) != budget {
-				tb.Fatalf("%s: %v, or the budget was not spent exactly", rec.name, err)
+	counts := make([]int, len(all))
+	var files sync.WaitGroup
+	for i, rec := range all {
+		files.Go(func() {
+			for seed := range uint64(20) {
+				r, err := replay(tb.Context(), rec.Recording, rec.name, &Options{Budget: budget, Seed: firstSeed + seed, Finalists: DefaultFinalists})
+				if err != nil || len(r.Candidates) != budget {
+					tb.Errorf("%s: %v, or the budget was not spent exactly", rec.name, err)
+				} else if rec.means[r.Chosen.Config] <= 1.01*rec.best {
+					counts[i]++
+				}
 			}
-			if rec.means[r.Chosen.Config] <= 1.01*rec.best {
-				n++
-			}
-		}
-		tb.Logf("%s: %d of 20", rec.name, n)
+		})
+	}
+	files.Wait()
+	for i, n := range counts {
+		tb.Logf("%s: %d of 20", all[i].name, n)
 		total += n
 	}
 	return total
