@@ -194,14 +194,14 @@ func distributionTable(labels []overview.Label, linked bool) *page.Table {
 	)}
 	for _, label := range labels {
 		for i, d := range label.Clocks {
-			slowest := fmt.Sprint("#", d.Slowest)
+			slowest := fmt.Sprint(d.Slowest) // GitHub would link "#1" to an issue
 			cells := page.Cells(label.Name, d.Clock, text.Number(d.Count), text.Duration(float64(d.MinNS)), "", text.Duration(float64(d.MaxNS)),
 				text.Duration(d.MedianNS), ifMeasured(d.P90NS, text.Duration), ifMeasured(d.P99NS, text.Duration), text.Duration(d.TotalNS), slowest)
 			if cells[0].Repeat = i > 0; d.Count > 1 {
 				cells[4].Histogram = &page.Histogram{Counts: d.Histogram, Logarithmic: d.Logarithmic}
 			}
 			if linked {
-				cells[10] = page.Cell{Link: &page.Link{Text: slowest, Range: d.SlowestRange}}
+				cells[10] = page.Cell{Link: &page.Link{Text: "#" + slowest, Range: d.SlowestRange}}
 			}
 			table.Rows = append(table.Rows, page.Row{Cells: cells})
 		}

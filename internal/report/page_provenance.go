@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"al.essio.dev/pkg/shellescape"
+
 	"github.com/tracepact/tracepact/bundle"
 	"github.com/tracepact/tracepact/internal/overview"
 	"github.com/tracepact/tracepact/internal/report/page"
@@ -69,11 +71,11 @@ func provenanceBlocks(b *overview.Bundle) []page.Block {
 	if m.Run.StartedAt != nil {
 		facts.add("started", m.Run.StartedAt.UTC().Format(time.DateTime)+" UTC")
 	}
+	facts.add("program", shellescape.QuoteCommand(m.Program.Argv), prefixed("SHA-256 ", m.Program.SHA256))
 	facts.add("profiler", m.Tool.Name+" "+m.Tool.Version)
 	for _, command := range m.Commands {
 		facts.add("command", command)
 	}
-	facts.add("program", prefixed("SHA-256 ", m.Program.SHA256))
 	facts.add("host", m.Hardware.Host)
 	facts.addDevices(m.Hardware.Devices)
 	facts.add("GPU", prefixed("none: ", m.Hardware.NoDevicesReason))
