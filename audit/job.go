@@ -34,9 +34,12 @@ func runJob(ctx context.Context, dir string, opts Options) (*Receipt, error) {
 			return nil, err
 		}
 	}
+	if slices.ContainsFunc(v.Findings, func(f job.Finding) bool { return f.Code == job.StaleRank }) {
+		r.Binding = Mismatch
+	}
 	// A stray has failed the check of the ranks already.
 	ranks := slices.DeleteFunc(v.Ranks, func(rank job.Rank) bool { return rank.Stray })
-	if len(ranks) == 0 {
+	if len(ranks) == 0 && r.Binding == Bound {
 		r.Binding = Partial
 	}
 	each := opts

@@ -133,7 +133,7 @@ func TestFindings(t *testing.T) {
 			if v := must(job.Verify(t.Context(), moved, job.Options{})); len(v.Faults) > 0 {
 				t.Errorf("its own manifest has faults: %v", v.Faults)
 			}
-			if r := must(audit.Run(t.Context(), moved, audit.Options{})); r.OK != m.OK {
+			if r := must(audit.Run(t.Context(), moved, audit.Options{})); r.OK != m.OK || strings.HasPrefix(c.want, "stale") != (r.Binding == audit.Mismatch) {
 				t.Errorf("the audit says %v: %v", r.OK, r.Checks)
 			}
 		})

@@ -60,6 +60,10 @@ func (s *Set) Rewrite(ctx context.Context, scratch, out string, argv []string, p
 		c.exec("DROP " + object[0] + " IF EXISTS " + identifier(object[1]))
 	}
 	c.on(settings, "DELETE FROM %s WHERE "+variableRows+" AND NOT "+tagRows+" OR "+argumentRows)
+	// Under Slurm the recorded program is tracepact's own step before the command.
+	if len(argv) > 0 {
+		c.on(settings, "UPDATE %s SET value = ? WHERE name = 'PROCESS_0:COMMAND'", argv[0])
+	}
 	for i := 1; i < len(argv); i++ {
 		c.on(settings, "INSERT INTO %s (name, value) VALUES (?, ?)", fmt.Sprint("PROCESS_0:ARGUMENT_", i-1), argv[i])
 	}
