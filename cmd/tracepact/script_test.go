@@ -25,7 +25,7 @@ func TestMain(m *testing.M) {
 //	nsys    $TRACEPACT_NSYS, and $APP (internal/testenv/testdata/app.c)
 //	shared  $SHARED
 //	slurm   $SLURM_CONF, of a two-node cluster of its own
-//	mpi     mpirun, and $RING (internal/testcluster/testdata/ring.c)
+//	mpi     $MPIRUN, and $RING (internal/testcluster/testdata/ring.c)
 //	nvcc    nvcc on PATH
 //
 // as in nsys+shared+import.txtar. `exits N COMMAND…` demands an exit status.
@@ -47,8 +47,7 @@ func TestScripts(t *testing.T) {
 				case "slurm":
 					vars = append(vars, "SLURM_CONF="+testcluster.Slurm(t))
 				case "mpi":
-					ring, env := testcluster.MPI(t)
-					vars = append(append(vars, env...), "RING="+ring)
+					vars = append(vars, testcluster.MPI(t)...)
 				default:
 					path += ":" + filepath.Dir(testenv.Tool(t, need))
 				}

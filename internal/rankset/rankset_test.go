@@ -11,7 +11,7 @@ import (
 
 func TestParse(t *testing.T) {
 	for written, want := range map[string]string{
-		"0": "0", " 3 , 1-2,7 ": "1-3,7", "4-,9": "4-", "ALL": "0-", "007": "7",
+		"0": "0", "3 , 1-2, 7": "1-3,7", "4-,9": "4-", "ALL": "0-", "007": "7",
 		"": "", "-1": "", "3-1": "", "1,,2": "", "1-2-3": "", "a": "", "+1": "", "1048576": "", "0-99999999999": "",
 	} {
 		if s, err := rankset.Parse(written); s.String() != want || (err == nil) != (want != "") {

@@ -128,17 +128,23 @@ func freePorts(tb testing.TB, n int) (ports []int) {
 	return ports
 }
 
-// MPI builds testdata/ring.c with Open MPI. It returns that program, and the
-// variables with which mpirun starts local ranks, over shared memory and loopback.
-func MPI(tb testing.TB) (program string, env []string) {
+// MPI builds testdata/ring.c with Open MPI. It returns the variables with which a
+// script runs `sh $MPIRUN -n 3 $RING`. mpirun listens on every interface, whatever
+// it is told, so that one runs it in a network namespace with only loopback.
+func MPI(tb testing.TB) (env []string) {
 	tb.Helper()
-	testenv.Tool(tb, "mpirun")
-	program = filepath.Join(tb.TempDir(), "ring")
+	testenv.Namespaces(tb)
+	program, mpirun := filepath.Join(tb.TempDir(), "ring"), filepath.Join(tb.TempDir(), "mpirun")
+	script := fmt.Sprintf("#!/bin/sh\nexec unshare -rn sh -c '%s link set lo up && exec %s \"$@\"' sh \"$@\"\n", testenv.Tool(tb, "/bin/ip"), testenv.Tool(tb, "mpirun"))
+	if err := os.WriteFile(mpirun, []byte(script), 0o600); err != nil {
+		tb.Fatal(err)
+	}
 	source := testenv.Repo("internal", "testcluster", "testdata", "ring.c")
 	if out, err := exec.Command(testenv.Tool(tb, "mpicc"), "-I", testenv.NVTXInclude(tb), "-o", program, source, "-ldl").CombinedOutput(); err != nil {
 		tb.Fatalf("mpicc: %v\n%s", err, out)
 	}
-	return program, []string{
+	return []string{
+		"RING=" + program, "MPIRUN=" + mpirun,
 		"OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1", "OMPI_MCA_rmaps_base_oversubscribe=1", "OMPI_MCA_mpi_yield_when_idle=1",
 		"OMPI_MCA_plm=isolated", "OMPI_MCA_oob_tcp_if_include=lo", "OMPI_MCA_pml=ob1", "OMPI_MCA_btl=self,vader",
 	}
