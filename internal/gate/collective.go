@@ -59,8 +59,8 @@ func (m *machine) collect(in *instr, parties []*party) {
 			}
 		})
 	}
-	m.write(in, 0, m.apply(m.here, first, out))
-	m.write(in, 1, m.apply(m.here, first, flag))
+	m.write(in, 0, m.compact(out))
+	m.write(in, 1, m.compact(flag))
 }
 
 // combine folds the values of a party, as vote and redux do.
@@ -131,13 +131,16 @@ func (m *machine) shuffle(in *instr, parties []*party) {
 		if p.laneSet.lanes == [warpSize]cond{} {
 			continue // the mask is unknown or empty, which has been reported
 		}
+		complete := p.met && p.lanes == 1<<warpSize-1 && p.mask == constant(ones(32))
+		if complete && out == nil {
+			continue
+		}
 		var readers, absent, doubtful uint32
 		id, agreed := m.unknown(perBlock), p.met && !p.bound
 		eachLane(p.lanes, func(lane int) {
 			agreed = agreed && values.at(p.thread(lane)) == values.at(p.thread(bits.TrailingZeros32(p.lanes)))
 			id.sym |= values.at(p.thread(lane)).sym & marks
 		})
-		complete := p.met && p.lanes == 1<<warpSize-1 && p.mask == constant(ones(32))
 		eachLane(p.lanes, func(lane int) {
 			t := p.thread(lane)
 			b, c := bs.at(t).sum(), cs.at(t)
@@ -181,8 +184,8 @@ func (m *machine) shuffle(in *instr, parties []*party) {
 		}
 	}
 	if out != nil {
-		m.write(in, 0, m.apply(m.here, first, out))
-		m.write(in, 1, m.apply(m.here, first, inRange))
+		m.write(in, 0, m.compact(out))
+		m.write(in, 1, m.compact(inRange))
 	}
 }
 

@@ -158,6 +158,21 @@ func evaluate(f evaluator, a, spare []cell) cell {
 	return pick(cell{choice, 1 << 32}, results[1], results[0])
 }
 
+// compact returns one cell in place of v if the threads that are here all hold it.
+func (m *machine) compact(v vec) vec {
+	first := -1
+	for t, c := range v {
+		switch {
+		case m.here.at(t) == never:
+		case first < 0:
+			first = t
+		case c != v[first]:
+			return v
+		}
+	}
+	return vec{v[max(first, 0)]}
+}
+
 // each builds a vec thread by thread.
 func (m *machine) each(f func(thread int) cell) vec {
 	v := make(vec, m.threads)
@@ -166,7 +181,7 @@ func (m *machine) each(f func(thread int) cell) vec {
 			v[t] = f(t)
 		}
 	}
-	return m.apply(m.here, first, v)
+	return m.compact(v)
 }
 
 func (m *machine) special(name string) vec {

@@ -2,6 +2,9 @@ package gate
 
 import (
 	"context"
+	"maps"
+	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -92,4 +95,29 @@ func FuzzCheck(f *testing.F) {
 			}
 		}
 	})
+}
+
+// The fuzzer seldom spells an opcode, so this tries each with operands that make no sense.
+func TestOddInstructions(t *testing.T) {
+	ops := slices.Concat(slices.Sorted(maps.Keys(pureOps)), slices.Sorted(maps.Keys(solitaryOps)),
+		slices.Repeat(strings.Fields("ld st mov cvt setp call bar barrier bar.warp bar.red shfl.sync vote.sync match.sync redux.sync elect.sync"), 6))
+	mods := strings.Fields("pred b8 s8 u16 s32 u32 b32 f16 f32 f64 s64 b64 b128 lo hi wide cc lt eq and any all ballot add min up idx local param v2 sync arrive rn")
+	args := strings.Fields("%r2 %r4 %r0 %p0 !%p0 %r4|%p0 {%r4,%r2} {} (%r4) _ 0 -1 32 1.5 m [m] [m+3] [%r2] [a] %tid.y k")
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 10_000 {
+		line := ops[random.IntN(len(ops))]
+		for range random.IntN(4) {
+			line += "." + mods[random.IntN(len(mods))]
+		}
+		line += " " + []string{"%r4", "%r4", "{%r4,%r5}", args[random.IntN(len(args))]}[random.IntN(4)]
+		for range random.IntN(5) {
+			line += "," + args[random.IntN(len(args))]
+		}
+		body := ".local .b8 m[8]; mov.u64 %rd0, m; " + line + "; ld.local.u32 %r5, [m]; setp.eq.u32 %p1, %r4, %r5; @%p1 bar.sync 0;"
+		if m, err := Parse("k.ptx", []byte(kernelOf(body))); err == nil {
+			if r := m.kernels[0].Check(t.Context(), Launch{Block: Block{3, 1, 1}, CC: hopper}); (r.Verdict == Clean) != (len(r.Rules) == 0) {
+				t.Errorf("%s: %+v", line, r)
+			}
+		}
+	}
 }

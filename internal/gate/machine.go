@@ -110,8 +110,9 @@ func (m *machine) unknown(marked uint64) cell {
 // varying returns an unknown for each thread.
 func (m *machine) varying(marked uint64) vec {
 	v := make(vec, m.threads)
+	seed := m.unknown(0).sym
 	for t := range v {
-		v[t] = m.unknown(marked)
+		v[t].sym = symbol(mix(seed, uint64(t)), marked, 0)
 	}
 	m.work += m.threads
 	return v

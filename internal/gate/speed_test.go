@@ -63,7 +63,7 @@ func BenchmarkTypical(b *testing.B) {
 }
 
 func BenchmarkLibraries(b *testing.B) {
-	for _, k := range compile(b, "libraries.cu").Kernels() {
+	for _, k := range append(compile(b, "libraries.cu").Kernels(), compile(b, "long.cu").Kernels()...) {
 		b.Run(k.Name, func(b *testing.B) {
 			for b.Loop() {
 				k.Check(b.Context(), Launch{Block: blockOf(k), CC: hopper})

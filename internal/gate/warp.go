@@ -60,6 +60,10 @@ func (m *machine) existing(warp int) uint32 {
 // parties groups the threads that are here by warp and mask.
 func (m *machine) parties(masks vec) (all []*party) {
 	for w := range m.warps() {
+		if len(masks) == 1 && len(m.here) == 1 {
+			all = append(all, &party{warp: w, lanes: m.existing(w), mask: masks[0]})
+			continue
+		}
 		start := len(all)
 	lanes:
 		for t := w * warpSize; t < min((w+1)*warpSize, m.threads); t++ {
@@ -120,12 +124,18 @@ func (m *machine) masked(in *instr) {
 
 // alike reports that the lanes of a party are here under one condition.
 func (m *machine) alike(p *party) bool {
+	if len(m.here) == 1 {
+		return true
+	}
 	same, c := true, m.here.at(p.thread(bits.TrailingZeros32(p.lanes)))
 	eachLane(p.lanes, func(lane int) { same = same && m.here.at(p.thread(lane)) == c })
 	return same
 }
 
 func (m *machine) checkOwnLanes(in *instr, p *party) bool {
+	if p.mask.known() && p.lanes&^uint32(p.mask.k) == 0 {
+		return true
+	}
 	var outside, proven uint32
 	eachLane(p.lanes, func(lane int) {
 		if c := m.without(m.here.at(p.thread(lane)), p.laneSet.lanes[lane]); c != never {
@@ -145,6 +155,9 @@ func (m *machine) checkOwnLanes(in *instr, p *party) bool {
 // missing returns the lanes that the mask may name while they are elsewhere, or
 // hold another mask. Lanes that have surely exited are not awaited.
 func (m *machine) missing(p *party, masks vec) (missing uint32) {
+	if p.lanes == m.existing(p.warp) && m.alike(p) {
+		return 0
+	}
 	// surely remembers its last answer: most lanes ask the same.
 	last, holds := cond(-1), false
 	surely := func(c cond) bool {
@@ -198,5 +211,5 @@ func (m *machine) ballot(votes vec, parties []*party) vec {
 		}
 		eachLane(p.lanes, func(lane int) { out[p.thread(lane)] = c })
 	}
-	return m.apply(m.here, first, out)
+	return m.compact(out)
 }
