@@ -31,18 +31,16 @@ type Bench struct {
 	Ready string `toml:"ready"`
 	// Memory, unless it is false, adds a run without nsys to each row.
 	Memory *bool `toml:"memory"`
-
-	units *Formula
 }
 
 // Units returns how many of the spec's unit one instance gets done at p, or 0 if it has none.
 func (s *Spec) Units(p Point) (int64, error) {
-	if s.Bench.units == nil {
+	if s.units == nil {
 		return 0, nil
 	}
-	n, err := s.Space.Int(s.Bench.units, p)
+	n, err := s.Space.Int(s.units, p)
 	if err == nil && n < 1 {
-		err = s.Bench.units.errorf(s.Space, p, "gives %d; an instance must get at least one unit done", n)
+		err = s.units.errorf(s.Space, p, "gives %d; an instance must get at least one unit done", n)
 	}
 	return n, err
 }
@@ -68,7 +66,7 @@ func (p *parser) bench() {
 	if (b.Unit == "") != (b.Units == nil) {
 		p.fault("bench", `unit and units go together; write such as unit = "tokens" and units = "batch * 32", the number in one instance`)
 	} else if b.Units != nil {
-		b.units = p.formula("bench.units", fmt.Sprint(b.Units), false)
+		p.spec.units = p.formula("bench.units", fmt.Sprint(b.Units), false)
 	}
 	if _, err := regexp.Compile(b.Ready); err != nil {
 		p.fault("bench.ready", "%s; write it in RE2 syntax, between single quotes", text.Terminal(err.Error()))

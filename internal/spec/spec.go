@@ -31,6 +31,9 @@ type Spec struct {
 	// Concurrency and Bench are for bench alone.
 	Concurrency []int
 	Bench       Bench
+	// units is Bench.Units, compiled. It cannot live in Bench: tomlfile walks the
+	// types of a document, and those of a program refer to themselves.
+	units *Formula
 }
 
 // A Clock is a way to time an instance of a label.

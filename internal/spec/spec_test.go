@@ -90,6 +90,7 @@ func TestFaults(t *testing.T) {
 		{`"kernel"`, "'kernel'\nclock = 'wall'", "there is no clock"},
 		{`"kernel"`, "'kernel'\ntimeout = '5'", "not a length of time"},
 		{"c.toml", "none.toml", "s.toml:1: the contract cannot be used"},
+		{"source =", "sourse =", "s.toml:14: unknown key `sourse`; did you mean"},
 		{"k.cu", "k.metal", "must be a .cu or a .ptx"},
 		{"9.0", "99.9", "needs the compute capability"},
 		{"cc = 9.0", "cc = 9.0\nwaive = { max-threads = ' ' }", "reason"},
