@@ -63,6 +63,11 @@ func TestOutcomes(t *testing.T) {
 		{name: "untraced fork", script: "fork ranges work 3", rules: "processes=2\n" + threeWorks, want: manifest.ContractBroken, says: "--trace-fork-before-exec"},
 		{name: "traced fork", script: "fork ranges work 3", flags: "--trace-fork-before-exec=true", rules: "processes=2\n" + threeWorks + "per='process'", want: manifest.ContractHolds},
 		{name: "capture range", script: "ranges work 5 push roi sleep 20 ranges work 3 sleep 20 pop sleep 500 ranges work 5", flags: "--capture-range=nvtx -p roi", want: manifest.ContractHolds},
+		{name: "shut down unkilled", script: "push roi ranges work 3 pop sleep 60000 exit 3", flags: "--capture-range=nvtx -p roi --capture-range-end=stop-shutdown --kill=none", want: manifest.TimedOut, says: "stop-shutdown ended the run"},
+		{name: "duration runs out", script: "ranges work 3 sleep 60000", flags: "-d 1", want: manifest.TimedOut, says: "--duration=1 ended the run"},
+		{name: "duration runs out unkilled", script: "ranges work 3 sleep 60000", flags: "-d 1 --kill=none", want: manifest.TimedOut, says: "--duration=1 ended the run"},
+		{name: "duration to spare", script: "ranges work 3", flags: "-d 600", want: manifest.ContractHolds},
+		{name: "delay too long", script: "ranges work 3", flags: "-y 600", want: manifest.NoTrace, says: "--delay=600"},
 		{name: "range never fires", script: "ranges work 3", flags: "--capture-range=nvtx -p roi", want: manifest.RangeNeverFired, says: "`roi`"},
 	} {
 		t.Run(c.name, func(t *testing.T) {

@@ -3,6 +3,7 @@ package capture
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -37,17 +38,24 @@ func (r *run) outcome(check *contract.Result) manifest.Outcome {
 	}
 	trigger := r.flags.Flag("--capture-range")
 	neverFired := trigger != "" && trigger != "none" && !r.traced && !r.rawStream
+	left := slices.DeleteFunc(r.Killed, func(name string) bool { return strings.HasPrefix(name, "nsys") })
+	cutShort := r.cutShortBy(check, len(left) > 0)
 	switch {
 	case r.interrupted:
 		end(manifest.Interrupted, "the capture was interrupted")
 	case r.Stopped:
 		end(manifest.TimedOut, "the command timed out after %s and was killed; raise --timeout if it needs longer", r.timeout)
+	case cutShort != "":
+		end(manifest.TimedOut, "nsys's %s ended the run before the command did, so it is not known to succeed; "+
+			"to trace a part of a run and let it finish, use --capture-range with --capture-range-end=stop", cutShort)
 	case r.ExitStatus != 0:
-		end(manifest.CommandFailed, "the command failed with %s; see %s%s", describeExit(r.ExitStatus), bundle.StderrFile, r.killedByNsys())
+		end(manifest.CommandFailed, "the command failed with %s; see %s", describeExit(r.ExitStatus), bundle.StderrFile)
 	case neverFired:
 		end(manifest.RangeNeverFired, "the capture range never fired, so nsys recorded nothing; %s", r.triggerAdvice(trigger))
 	case r.rawStream:
 		end(manifest.NoTrace, "this nsys lacks its importer and wrote only %s; the QdstrmImporter of a full nsys of the same version turns that into a trace for `tracepact import`", rawStreamFile)
+	case !r.traced && r.seconds("--delay") > 0:
+		end(manifest.NoTrace, "nsys wrote no trace; if the command ended before --delay=%s was over, lower that", r.flags.Flag("--delay"))
 	case !r.traced:
 		end(manifest.NoTrace, "nsys wrote no trace; see %s and %s", bundle.StdoutFile, bundle.StderrFile)
 	case check == nil:
@@ -58,11 +66,11 @@ func (r *run) outcome(check *contract.Result) manifest.Outcome {
 	if neverFired && o.Code != manifest.RangeNeverFired {
 		o.Notes = append(o.Notes, "the capture range never fired")
 	}
-	if r.Stopped {
+	if r.Stopped || cutShort != "" {
 		return o
 	}
 	o.ExitStatus = &r.ExitStatus
-	if left := slices.DeleteFunc(r.Killed, func(name string) bool { return strings.HasPrefix(name, "nsys") }); len(left) > 0 {
+	if len(left) > 0 {
 		o.Notes = append(o.Notes, fmt.Sprintf("killed %s that outlived the command, such as %s; --wait=all waits for them",
 			text.Count(len(left), "process"), text.Quote(left[0])))
 	}
@@ -76,11 +84,32 @@ func describeExit(status int) string {
 	return fmt.Sprintf("exit status %d", status)
 }
 
-func (r *run) killedByNsys() string {
-	if r.ExitStatus > 128 && (r.flags.Flag("--duration") != "" || strings.HasSuffix(r.flags.Flag("--capture-range-end"), "shutdown")) {
-		return "; nsys kills it when collection ends, unless you pass --kill=none"
+// cutShortBy returns the flag by which nsys ended before the command did, if it
+// did. Its exit status is then that of its own signal, or 0 whatever the command's.
+func (r *run) cutShortBy(check *contract.Result, survivors bool) string {
+	if !r.traced || r.ExitStatus != 0 && r.ExitStatus <= 128 {
+		return ""
+	}
+	unfinished := r.ExitStatus != 0 || survivors
+	if end := r.flags.Flag("--capture-range-end"); strings.HasSuffix(end, "shutdown") && (unfinished || r.flags.Flag("--kill") == "none") {
+		return "--capture-range-end=" + end
+	}
+	limit := r.seconds("--duration")
+	if check != nil {
+		// The trace's length falls a little either side of the limit.
+		length := check.Index().Trace().Info.Duration.Seconds()
+		unfinished = length >= limit || unfinished && length >= 0.9*limit
+	}
+	if limit > 0 && unfinished {
+		return "--duration=" + r.flags.Flag("--duration")
 	}
 	return ""
+}
+
+// seconds returns the value of one of nsys's flags, or 0 if it was not given.
+func (r *run) seconds(flag string) float64 {
+	value, _ := strconv.ParseFloat(r.flags.Flag(flag), 64) // nsys refuses what is no number
+	return value
 }
 
 func (r *run) triggerAdvice(trigger string) string {

@@ -28,7 +28,7 @@ type Profile struct {
 // longFlags spells out the short flags that a Profile has to recognise.
 var longFlags = map[string]string{
 	"-t": "--trace", "-s": "--sample", "-c": "--capture-range", "-p": "--nvtx-capture", "-e": "--env-var",
-	"-o": "--output", "-f": "--force-overwrite", "-d": "--duration",
+	"-o": "--output", "-f": "--force-overwrite", "-d": "--duration", "-y": "--delay",
 }
 
 // splitFlags pairs each flag with its value, however the user wrote them.
