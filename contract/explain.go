@@ -136,9 +136,12 @@ func (l *label) processesOf() int {
 	return len(seen)
 }
 
-// lossHint words nsys's warning of lost NVTX events, if it gave one.
+// lossHint words why NVTX events may be missing, if the trace shows a cause.
 func (l *label) lossHint(process int32) string {
 	const causes = "a process loses its buffered events when it ends by _exit, abort, a signal or exec, or when a Go program returns from main"
+	if l.t.Info.SomeTimes {
+		return "; it was exported with --times, which leaves ranges out"
+	}
 	for _, w := range l.t.Info.Warnings {
 		if strings.HasPrefix(w.Text, "Not all NVTX") && (process < 0 || w.PID == l.t.Processes[process].PID) {
 			return fmt.Sprintf("; nsys warned that it may have lost NVTX events of process %d: %s", w.PID, causes)
@@ -154,7 +157,9 @@ func (l *label) explainCut(i int) string {
 	r, ranges := l.ranges[i], &l.t.Ranges
 	cause := "was still open when collection ended"
 	switch {
-	case ranges.Start[r] < 0:
+	case ranges.Flags[r]&trace.Clipped != 0:
+		return fmt.Sprintf(`%s %s reaches beyond the times that were exported, so its work is unknown; export it without --times, or set partial = "ignore"`, l.quoted(), l.at(i))
+	case ranges.Start[r] < l.t.Info.Origin:
 		cause = "began before collection did"
 	case ranges.End[r] < ranges.Start[r]:
 		cause = "ends before it starts"

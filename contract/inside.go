@@ -114,7 +114,7 @@ func (l *label) basis() Basis {
 func (l *label) reportBlind() {
 	cause, cure := "CUDA was not traced", "capture with --trace=nvtx,cuda"
 	if l.t.Info.CUDA == trace.TracingUnknown {
-		cause = "the trace holds no CUDA calls and nothing to show that CUDA was traced"
+		cause = "the trace holds no CUDA calls and does not show that there were none"
 		cure += ` and export all tables with nsys 2023.4 or later, or set untraced_cuda = "accept" to check counts alone`
 	}
 	if l.contract.acceptUntraced && l.On == CPU && l.kernels == nil && l.memcpys == nil && l.syncs == nil {

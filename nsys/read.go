@@ -45,6 +45,9 @@ type reader struct {
 	sizes map[string]int64
 	// someTables says that the export was made with --tables.
 	someTables bool
+	// countedCUDA says that nsys noted having collected CUDA events.
+	countedCUDA bool
+	times       exportTimes
 
 	nvtx  nvtxReader
 	calls callReader
@@ -98,6 +101,7 @@ func (e *export) read(ctx context.Context, opts Options) (*trace.Trace, error) {
 		return nil, err
 	}
 	r.settleTracing()
+	r.times.apply(r.t)
 	return r.t, nil
 }
 

@@ -24,6 +24,8 @@ func (r *reader) readInfo(ctx context.Context) error {
 			info.ExporterVersion = row[1].String()
 		case "EXPORT_PARAM_TABLES_TO_EXPORT":
 			r.someTables = row[1].String() != ""
+		default:
+			r.times.note(row[0].String(), row[1].String())
 		}
 	}
 	pair := []string{"name?", "value?"}
@@ -63,6 +65,8 @@ func (r *reader) readInfo(ctx context.Context) error {
 			const warning, failure = 2, 3
 			if severity := row[0].Int; severity == warning || severity == failure {
 				info.Warnings = append(info.Warnings, trace.Warning{PID: lowID(processOf(row[2].Int)), Text: row[1].String()})
+			} else if n, ok := strings.CutPrefix(row[1].String(), "Number of CUDA events collected:"); ok {
+				r.countedCUDA = r.countedCUDA || strings.ContainsAny(n, "123456789")
 			}
 		}},
 	} {
@@ -131,7 +135,7 @@ func (r *reader) settleTracing() {
 	switch {
 	case t.Calls.Len() > 0:
 		info.CUDA = trace.Traced
-	case t.Ops.Len() > 0, r.someTables: // the calls were left out, and only they tie work to ranges
+	case t.Ops.Len() > 0, r.someTables, r.countedCUDA: // the calls were left out, and only they tie work to ranges
 		info.CUDA = trace.TracingUnknown
 	case info.CUDA == "" && lookedForCUDA:
 		info.CUDA = trace.Traced

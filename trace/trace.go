@@ -51,6 +51,9 @@ const (
 	Unclosed
 	// EndsElsewhere marks a range that another thread ended.
 	EndsElsewhere
+	// Clipped marks a range that reaches beyond the times that were exported, so
+	// some of its calls may be missing.
+	Clipped
 )
 
 // Ranges are the NVTX ranges in the order of the export, one column a field.
@@ -175,6 +178,12 @@ type Info struct {
 	// its run id. No other part of the environment is read.
 	Tags map[string]string
 
+	// Origin is the timestamp at which collection began: 0, unless the export
+	// shifted every timestamp.
+	Origin int64
+	// SomeTimes says that only a part of the trace's time was exported.
+	SomeTimes bool
+
 	// LastNVTX is the latest timestamp of any NVTX event, marks included.
 	LastNVTX int64
 }
@@ -193,10 +202,10 @@ type Warning struct {
 	Text string
 }
 
-// Cut reports whether collection missed the start or the end of range r.
+// Cut reports whether collection, or the export, missed the start or the end of range r.
 func (t *Trace) Cut(r int32) bool {
-	return t.Ranges.Start[r] < 0 || t.Ranges.Flags[r]&Unclosed != 0 || t.Ranges.End[r] < t.Ranges.Start[r] ||
-		t.Info.Duration > 0 && t.Ranges.End[r] >= int64(t.Info.Duration)
+	return t.Ranges.Start[r] < t.Info.Origin || t.Ranges.Flags[r]&(Unclosed|Clipped) != 0 || t.Ranges.End[r] < t.Ranges.Start[r] ||
+		t.Info.Duration > 0 && t.Ranges.End[r]-t.Info.Origin >= int64(t.Info.Duration)
 }
 
 // Where returns the process and thread ids of Threads[thread].
