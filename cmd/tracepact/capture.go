@@ -3,7 +3,9 @@ package main
 import (
 	"errors"
 	"os"
+	"os/signal"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -68,6 +70,9 @@ readable by their owner only; use --isolate for one that others will see.`,
 		if err != nil {
 			return err
 		}
+		// A reader that leaves, as head does, must not cost the run. To ignore the
+		// signal instead would be inherited by the command.
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 		c.Echo = cmd.ErrOrStderr()
 		if launch != nil {
 			return captureRank(cmd, seal, c, opts, launch)
