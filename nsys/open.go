@@ -54,6 +54,10 @@ func Identify(path string) (Source, error) {
 		dir := path
 		path = filepath.Join(dir, "trace.sqlite")
 		if info, err = os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+			report := filepath.Join(dir, "trace.nsys-rep")
+			if _, err := os.Stat(report); err == nil {
+				return Source{}, fmt.Errorf("%s: this folder holds no trace.sqlite, as after an interrupted capture; name %s", dir, report)
+			}
 			return Source{}, fmt.Errorf("%s: this folder holds no trace.sqlite; name a bundle that has its trace, or a trace file", dir)
 		}
 	}

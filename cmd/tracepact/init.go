@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -21,6 +22,9 @@ func newInit() *cobra.Command {
 	limit := cmd.Flags().Int("max-labels", contract.DefaultDraftLabels, "keep at most `N` labels, those that cover the most time")
 	format := formatFlag(cmd, "toml", "json")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if *limit < 1 {
+			return usageError(cmd, errors.New("--max-labels must be 1 or more"))
+		}
 		t, err := readTrace(cmd, args[0], false)
 		if err != nil {
 			return err

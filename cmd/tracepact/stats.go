@@ -3,8 +3,10 @@ package main
 import (
 	"bufio"
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -37,7 +39,12 @@ func newStats() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			reports, details = append(reports, r), details || r.NeedsDetails
+			if !slices.ContainsFunc(reports, func(seen nsys.Report) bool { return seen.Name == r.Name }) {
+				reports, details = append(reports, r), details || r.NeedsDetails
+			}
+		}
+		if len(reports) == 0 {
+			return usageError(cmd, errors.New("--report is empty"))
 		}
 		t, err := readTrace(cmd, args[0], details)
 		if err != nil {

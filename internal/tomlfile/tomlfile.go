@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
@@ -57,7 +58,11 @@ func Decode(name string, data []byte, v any) (*File, error) {
 		}
 		return nil, errors.Join(faults...)
 	case errors.As(err, &syntax):
-		line, _ := syntax.Position()
+		line, column := syntax.Position()
+		if r := runeAt(data, line, column); r >= utf8.RuneSelf && strings.Contains(syntax.Error(), " character ") {
+			// The library would name its first byte, as if that were a character.
+			return nil, fmt.Errorf("%s:%d: unexpected character %#U; retype it with plain spaces and straight quotes", name, line, r)
+		}
 		return nil, fmt.Errorf("%s:%d: %s", name, line, explain(syntax))
 	case err != nil:
 		return nil, fmt.Errorf("%s: %s; correct the TOML", name, text.Terminal(err.Error()))
@@ -65,6 +70,17 @@ func Decode(name string, data []byte, v any) (*File, error) {
 	f := &File{name: name, lines: map[string]int{}}
 	f.locate(data)
 	return f, errors.Join(f.faults...)
+}
+
+// runeAt returns the character at a line and a column of bytes, both counted from 1.
+func runeAt(data []byte, line, column int) rune {
+	for row := range bytes.Lines(data) {
+		if line--; line == 0 && 0 < column && column <= len(row) {
+			r, _ := utf8.DecodeRune(row[column-1:])
+			return r
+		}
+	}
+	return 0
 }
 
 var wrongType = regexp.MustCompile(`cannot decode TOML (.+) into struct field \S+ of type \*?(\S+)`)
