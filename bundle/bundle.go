@@ -41,6 +41,9 @@ type Bundle struct {
 // no file against it.
 func Open(dir string) (*Bundle, error) {
 	m, err := manifest.Load(filepath.Join(dir, manifest.FileName))
+	if errors.Is(err, fs.ErrNotExist) && IsJob(dir) {
+		return nil, fmt.Errorf("%s is a job, and not one bundle; give its ranks one at a time, such as %s", dir, filepath.Join(dir, RankName(0)))
+	}
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%s is not a bundle: %w; name a folder that capture or import wrote", dir, err)
 	}

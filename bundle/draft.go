@@ -44,6 +44,9 @@ func Begin(dir string, force bool, inputs ...string) (*Draft, error) {
 			return nil, fmt.Errorf("%s holds %s, which this run uses; choose another folder for the bundle", dir, input)
 		}
 	}
+	if err := Spare(dir, inputs...); err != nil {
+		return nil, err
+	}
 	if err = os.MkdirAll(filepath.Dir(target), 0o777); err == nil {
 		d.dir, err = os.MkdirTemp(filepath.Dir(target), "."+text.Clip(filepath.Base(target), 50)+".partial-")
 	}
@@ -51,6 +54,20 @@ func Begin(dir string, force bool, inputs ...string) (*Draft, error) {
 		return nil, fmt.Errorf("cannot write %s: %w; choose a folder that you may write to", dir, err)
 	}
 	return d, nil
+}
+
+// Spare refuses an output inside a bundle that is an input, or holds one. A file
+// that its manifest does not list would make that bundle fail its audit.
+func Spare(output string, inputs ...string) error {
+	for _, dir := range inputs {
+		if info, err := os.Stat(dir); err == nil && !info.IsDir() {
+			dir = filepath.Dir(dir)
+		}
+		if _, err := os.Stat(filepath.Join(dir, manifest.FileName)); err == nil && within(output, dir) {
+			return fmt.Errorf("%s is inside the bundle %s, which must not change, or it would fail its audit; choose a place outside it", output, dir)
+		}
+	}
+	return nil
 }
 
 func holds(dir, path string) bool {

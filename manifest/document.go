@@ -99,7 +99,7 @@ func (d *Document) addSchemaFaults(faults []schemas.Fault) {
 func (d *Document) decode(object map[string]any) {
 	d.Manifest = &Manifest{}
 	var buf bytes.Buffer
-	if err := errors.Join(json.NewEncoder(&buf).Encode(object), json.Unmarshal(buf.Bytes(), d.Manifest)); err != nil {
+	if err := errors.Join(json.NewEncoder(&buf).Encode(dropPoints(object)), json.Unmarshal(buf.Bytes(), d.Manifest)); err != nil {
 		d.Faults = append(d.Faults, schemas.Fault{Message: "a value cannot be read: " + text.Clip(err.Error(), 300)})
 	}
 	listLost := slices.ContainsFunc(labelKeys, func(key string) bool { return d.faulted["/"+key] })
@@ -108,6 +108,25 @@ func (d *Document) decode(object map[string]any) {
 			d.Add(f)
 		}
 	}
+}
+
+var wholeWithPoint = regexp.MustCompile(`^(-?\d+)\.0+$`)
+
+// dropPoints rewrites 244.0 as 244: it is an integer to JSON Schema, and not to Go's decoder.
+func dropPoints(value any) any {
+	switch v := value.(type) {
+	case json.Number:
+		return json.Number(wholeWithPoint.ReplaceAllString(string(v), "$1"))
+	case map[string]any:
+		for key := range v {
+			v[key] = dropPoints(v[key])
+		}
+	case []any:
+		for i := range v {
+			v[i] = dropPoints(v[i])
+		}
+	}
+	return value
 }
 
 // Add records faults, but none that merely follows from a fault of the same

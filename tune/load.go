@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -21,6 +23,9 @@ func Load(path string) (*Report, error) {
 		path = filepath.Join(path, FileName)
 	}
 	data, err := text.ReadFile(path, maxReportBytes)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%w; name a %s that tune wrote, or its folder", err, FileName)
+	}
 	if err != nil {
 		return nil, err
 	}

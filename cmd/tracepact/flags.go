@@ -1,8 +1,10 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -10,7 +12,21 @@ import (
 	"github.com/tracepact/tracepact/internal/text"
 )
 
+var wanted = map[string]string{
+	"ParseInt": "write a whole number", "ParseUint": "write a whole number, 0 or more",
+	"ParseFloat": "write a number", "ParseBool": "write true or false",
+}
+
 func usageError(cmd *cobra.Command, err error) error {
+	// The flag package passes on strconv's words, which name a Go function.
+	if bad, ok := errors.AsType[*strconv.NumError](err); ok {
+		if want := wanted[bad.Func]; want != "" {
+			if errors.Is(bad, strconv.ErrRange) {
+				want = "it is out of range"
+			}
+			err = errors.New(strings.Replace(err.Error(), bad.Error(), want, 1))
+		}
+	}
 	return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 }
 

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -14,6 +15,9 @@ import (
 )
 
 func init() { verbs = append(verbs, newGate) }
+
+// CUDA's tables write KB for 1,024 bytes. Read as 1,000, a size over the limit would pass.
+var decimalUnit = regexp.MustCompile(`(?i)([kmg])b?\s*$`)
 
 // gateFlags are kept as text, so that a mistake in one is a tool_error like any other.
 type gateFlags struct {
@@ -139,7 +143,7 @@ func (g *gateFlags) launch() (l gate.Launch, blocks []gate.Block, err error) {
 	if g.grid != "" {
 		note("grid", l.Grid.UnmarshalText([]byte(g.grid)))
 	}
-	bytes, err := humanize.ParseBytes(g.shared)
+	bytes, err := humanize.ParseBytes(decimalUnit.ReplaceAllString(g.shared, "${1}iB"))
 	if l.DynamicSharedBytes = int64(min(bytes, 1<<62)); err != nil {
 		note("dynamic-shared", fmt.Errorf("%s is no size; write bytes, such as 4096 or 64KiB", text.Quote(g.shared)))
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tracepact/tracepact/bundle"
 	"github.com/tracepact/tracepact/internal/report"
 	"github.com/tracepact/tracepact/internal/safefile"
 )
@@ -104,12 +105,12 @@ func (s *subject) write(w io.Writer, format string) error {
 	return cmp.Or(err, buffer.Flush())
 }
 
-// protect refuses an output that is one of the inputs, even under --force.
+// protect refuses an output that is one of the inputs, or in their bundle, even under --force.
 func (s *subject) protect(output string) error {
 	for _, input := range s.inputs {
 		if sameFile(input, output) {
 			return errors.New(output + " is part of what the report is about; choose another name")
 		}
 	}
-	return nil
+	return bundle.Spare(output, s.inputs...)
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -161,25 +162,28 @@ func milliseconds(unit string) (float64, error) {
 // failedTime and more is what old versions of Kernel Tuner record for a failure.
 const failedTime = 1e20
 
-// timings reads a run from its mean, which is a text if it failed, and its
+// timings reads a run from its mean, which is a word if it failed, and its
 // single times. Either may be absent.
 func timings(mean, each json.RawMessage, meanScale, scale float64) Run {
 	var said string
 	if json.Unmarshal(mean, &said) == nil && said != "" {
-		return Run{Failure: said}
+		if t, err := strconv.ParseFloat(said, 64); err != nil || math.IsNaN(t) || math.IsInf(t, 0) {
+			return Run{Failure: said}
+		}
+		mean = json.RawMessage(said)
 	}
 	var times []float64
 	if list, ok := bytes.CutPrefix(each, []byte("[")); ok && len(bytes.TrimSpace(list)) > 1 {
 		// This is most of a file, and several times faster than the decoder.
 		for field := range bytes.SplitSeq(list[:len(list)-1], []byte(",")) {
-			t, _ := strconv.ParseFloat(string(bytes.TrimSpace(field)), 64)
+			t, _ := strconv.ParseFloat(string(bytes.Trim(field, " \t\r\n\"")), 64)
 			times = append(times, t*scale)
 		}
 	}
 	if t, err := strconv.ParseFloat(string(mean), 64); err == nil && (times == nil || t >= failedTime) {
 		times = []float64{t * meanScale}
 	}
-	if len(times) == 0 || slices.ContainsFunc(times, func(t float64) bool { return t <= 0 || t >= failedTime }) {
+	if len(times) == 0 || slices.ContainsFunc(times, func(t float64) bool { return math.IsNaN(t) || t <= 0 || t >= failedTime }) {
 		return Run{Failure: "no usable time"}
 	}
 	return Run{TimesMS: times}

@@ -55,6 +55,8 @@ var cases = []struct{ name, file, want string }{
 		{"configuration": {"z": 3, "a": 0.5}, "measurements": [{"name": "time", "value": 7000, "unit": "us"}]}]}`,
 		"z=1 a=0.5 {[2] }; z=2 a=0.5 {[] correctness}; z=3 a=0.5 {[7] }",
 	},
+	{"times in quotes", `{"tune_params_keys": ["n"], "cache": {"1": {"n": 1, "time": "2", "times": ["1", "3"]}, "2": {"n": 2, "time": "4.5"}}}`, "n=1 {[1 3] }; n=2 {[4.5] }"},
+	{"a time that is no number", `{"tune_params_keys": ["n"], "cache": {"1": {"n": 1, "times": [NaN, 1]}}}`, "no usable time"},
 	{"a time of 0", `{"tune_params_keys": ["n"], "cache": {"1": {"n": 1, "times": [0, 1]}}}`, "no usable time"},
 	{"an unknown unit", `{"metadata": {"timeunit": "cycles"}, "results": [{}]}`, "its time unit `cycles` is not known"},
 	{"a missing value", `{"tune_params_keys": ["n"], "cache": {"1": {"time": 1}}}`, "configuration 1 has no value for `n`"},

@@ -38,7 +38,16 @@ func JobSummary(m *job.Manifest) string {
 	if traced.Len() < m.Size {
 		ranks += fmt.Sprintf(" (%s traced, of %s)", traced.Words(), text.Number(m.Size))
 	}
+	warned := func(code contract.Code) bool {
+		return slices.ContainsFunc(m.Warnings, func(f job.Finding) bool { return f.Code == code })
+	}
 	if m.OK {
+		if warned(job.SizeUnproven) {
+			ranks += " (more may be missing)"
+		}
+		if warned(job.RunUnproven) {
+			return ranks + ", not proven to be of one run; the contract holds"
+		}
 		return ranks + ", all of one run; the contract holds"
 	}
 	return ranks + ", " + text.Count(len(m.Findings), "finding")

@@ -30,6 +30,10 @@ func Write(path string, perm fs.FileMode, force bool, fill func(io.Writer) error
 		return err
 	}
 	f, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithPermissions(perm))
+	if cause, ok := errors.AsType[*fs.PathError](err); ok {
+		// Its own path is a temporary one, which the user never gave.
+		return fmt.Errorf("cannot write %s: %s: %w; choose a folder that exists, and that you may write to", path, filepath.Dir(path), cause.Err)
+	}
 	if err != nil {
 		return fmt.Errorf("cannot write %s: %w", path, err)
 	}
