@@ -51,7 +51,9 @@ It needs no GPU and no nsys, and reads no trace; audit does that.`,
 		for i, path := range paths {
 			g.Go(func() (err error) {
 				if filepath.Base(path) == bundle.JobFile {
-					validations[i], err = job.Validate(ctx, path)
+					if validations[i], err = job.Validate(ctx, path); err == nil && againstJob {
+						err = job.CompareRanks(validations[i], *against)
+					}
 					return err
 				}
 				if validations[i], err = bundle.Validate(ctx, path); err == nil && *against != "" {

@@ -34,6 +34,9 @@ type Options struct {
 	Contract *contract.Contract
 	// Progress is told how many ranks have been read. Calls do not overlap.
 	Progress func(done, total int64)
+
+	// fixtures admits ranks that declare their timings left out.
+	fixtures bool
 }
 
 // Collect reads the ranks in a job's folder, and judges them. It writes nothing.
@@ -44,7 +47,7 @@ func Collect(ctx context.Context, dir string, opts Options) (*Manifest, error) {
 	}
 	members := make([]*member, len(names))
 	err = Each(ctx, len(names), opts.Progress, func(i int) error {
-		members[i] = readMember(ctx, dir, names[i], opts.Contract)
+		members[i] = readMember(ctx, dir, names[i], opts)
 		return nil
 	})
 	if err != nil {

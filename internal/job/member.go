@@ -51,7 +51,7 @@ func (r *member) fail(code contract.Code, format string, args ...any) {
 }
 
 // readMember reads a bundle of the job. What is wrong with it becomes a finding.
-func readMember(ctx context.Context, dir, name string, recheck *contract.Contract) *member {
+func readMember(ctx context.Context, dir, name string, opts Options) *member {
 	r := &member{Rank: Rank{Path: name, Status: manifest.Incomplete, Labels: []RankLabel{}}}
 	r.Rank.Rank, _ = bundle.ParseRankName(name)
 	dir = filepath.Join(dir, name)
@@ -77,10 +77,10 @@ func readMember(ctx context.Context, dir, name string, recheck *contract.Contrac
 			return r
 		}
 	}
-	if recheck != nil {
+	if recheck := opts.Contract; recheck != nil {
 		err = r.check(ctx, b, recheck.ForRank(m.Rank.Number))
 	} else {
-		err = r.readResults(b)
+		err = r.readResults(b, opts.fixtures && m.Fixture != nil)
 	}
 	if err != nil {
 		r.fail(DamagedRank, "%s; copy or capture it again", strings.ReplaceAll(err.Error(), dir, name))
@@ -127,7 +127,7 @@ func (r *member) describe(m *manifest.Manifest) {
 
 // readResults takes the ledger and timings that the manifest hashes. Of the
 // trace it checks only the size: hashing that is an audit's work.
-func (r *member) readResults(b *bundle.Bundle) error {
+func (r *member) readResults(b *bundle.Bundle, untimed bool) error {
 	for _, a := range b.Manifest.Artifacts {
 		if info, err := os.Stat(b.Path(a.Path)); err != nil {
 			return err
@@ -147,6 +147,9 @@ func (r *member) readResults(b *bundle.Bundle) error {
 		return fmt.Errorf("its status is %s, which its ledger does not bear out", b.Manifest.Status)
 	}
 	durations := r.takeLedger(&ledger)
+	if untimed {
+		return nil
+	}
 	if err := readHashed(b, bundle.TimingsFile, func(in io.Reader) error { return readTimings(in, durations) }); err != nil {
 		return err
 	}

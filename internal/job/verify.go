@@ -112,7 +112,7 @@ func Whole(ctx context.Context, dir string) (ranks []string, err error) {
 // Validate is [bundle.Validate] for the job manifest at path, which need not
 // have been written. The ranks' own files are for that function to check.
 func Validate(ctx context.Context, path string) (*bundle.Validation, error) {
-	v, err := Verify(ctx, filepath.Dir(path), Options{})
+	v, err := Verify(ctx, filepath.Dir(path), Options{fixtures: true})
 	if err != nil {
 		return nil, err
 	}
@@ -133,4 +133,23 @@ func Validate(ctx context.Context, path string) (*bundle.Validation, error) {
 	}
 	out.OK = len(out.Faults) == 0
 	return out, nil
+}
+
+// CompareRanks faults the validated job for each rank that only fixture, a job
+// too, has. Comparing the ranks that are there would not show those.
+func CompareRanks(v *bundle.Validation, fixture string) error {
+	entries, err := os.ReadDir(fixture)
+	var gone []string
+	for _, entry := range entries {
+		if rank, draft := bundle.ParseRankName(entry.Name()); rank >= 0 && !draft {
+			if _, err := os.Stat(filepath.Join(filepath.Dir(v.Path), entry.Name())); err != nil {
+				gone = append(gone, entry.Name())
+			}
+		}
+	}
+	if len(gone) > 0 {
+		message := fmt.Sprintf("this job lacks %s, which %s has", text.QuoteAll(gone), fixture)
+		v.OK, v.Faults = false, append(v.Faults, bundle.Fault{Fault: schemas.Fault{Pointer: "/ranks", Message: message}})
+	}
+	return err
 }
