@@ -1,6 +1,7 @@
 version: "2"
 run:
   tests: true
+  build-tags: [soak]
 linters:
   default: standard
   enable: [errorlint, gocritic, misspell, nolintlint, revive, unconvert, unparam]

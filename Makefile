@@ -25,7 +25,7 @@ dist: build
 
 # Kills, full disks, damaged inputs and other versions of nsys: about half an hour.
 soak:
-	go test -tags soak -timeout 2h -parallel 4 -v ./internal/soak
+	go test -tags soak -timeout 2h -parallel 4 -v ./internal/journey
 	go test -race -timeout 1h -parallel 4 ./...
 
 fixtures: build
