@@ -24,7 +24,7 @@ func BenchmarkReport(b *testing.B) {
 	for _, report := range nsys.Reports() {
 		b.Run(report.Name, func(b *testing.B) {
 			for path := fromEnv(b, "TRACE"); b.Loop(); {
-				t := must(nsys.Open(b.Context(), path, nsys.Options{Details: report.NeedsDetails}))
+				t := must(nsys.Open(b.Context(), path, nsys.Options{For: []nsys.Report{report}}))
 				must(0, report.WriteCSV(b.Context(), io.Discard, trace.NewIndex(t)))
 			}
 		})

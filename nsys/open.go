@@ -22,6 +22,9 @@ type Options struct {
 	Nsys string
 	// Details also reads launch configurations and kinds of memory.
 	Details bool
+	// For, if set, reads only what these reports need. The trace then serves
+	// nothing else, and says that it is unknown what was traced.
+	For []Report
 	// Progress is told now and then how many events have been read, and about
 	// how many there are. Calls do not overlap.
 	Progress func(done, total int64)

@@ -89,9 +89,11 @@ func compareWithNsys(t *testing.T, export string) map[string]int {
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			t.Fatal(err)
 		}
-		var ours bytes.Buffer
-		if err := report.WriteCSV(t.Context(), &ours, x); err != nil {
-			t.Fatal(err)
+		var ours, fromWhole bytes.Buffer
+		must(0, report.WriteCSV(t.Context(), &fromWhole, x))
+		must(0, report.WriteCSV(t.Context(), &ours, trace.NewIndex(must(nsys.Open(t.Context(), export, nsys.Options{For: []nsys.Report{report}})))))
+		if len(ours.Bytes()) != len(fromWhole.Bytes()) {
+			t.Errorf("%s differs when only its own tables are read", report.Name)
 		}
 		if len(theirs) == 0 {
 			if got, want := bytes.Count(ours.Bytes(), []byte("\n"))-1, rowsWhereSkipped(report.Name, &x.Trace().Ops); got != want {

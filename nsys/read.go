@@ -42,7 +42,7 @@ type reader struct {
 	*export
 	opts  Options
 	t     *trace.Trace
-	sizes map[string]int64
+	sizes map[string]int64 // of the tables of events that are to be read
 	// someTables says that the export was made with --tables.
 	someTables bool
 	// countedCUDA says that nsys noted having collected CUDA events.
@@ -80,7 +80,13 @@ func readExport(ctx context.Context, path string, opts Options) (t *trace.Trace,
 
 func (e *export) read(ctx context.Context, opts Options) (*trace.Trace, error) {
 	r := &reader{export: e, opts: opts, t: &trace.Trace{}, sizes: map[string]int64{}}
+	for _, report := range opts.For {
+		r.opts.Details = r.opts.Details || report.details
+	}
 	for _, table := range eventTables {
+		if len(opts.For) > 0 && !slices.ContainsFunc(opts.For, func(report Report) bool { return slices.Contains(report.tables, table) }) {
+			continue
+		}
 		n, err := e.rows(ctx, table)
 		if err != nil {
 			return nil, err
@@ -100,7 +106,9 @@ func (e *export) read(ctx context.Context, opts Options) (*trace.Trace, error) {
 	if err := r.linkStrings(ctx); err != nil {
 		return nil, err
 	}
-	r.settleTracing()
+	if r.settleTracing(); len(r.sizes) < len(eventTables) {
+		r.t.Info.CUDA, r.t.Info.NVTX = trace.TracingUnknown, trace.TracingUnknown
+	}
 	r.times.apply(r.t)
 	return r.t, nil
 }
@@ -108,6 +116,9 @@ func (e *export) read(ctx context.Context, opts Options) (*trace.Trace, error) {
 // scanEvents is scan for a table of events whose first columns hold integers
 // or NULL, and whose very first is the start. It checks that, and reports progress.
 func (r *reader) scanEvents(ctx context.Context, table string, integers int, columns []string, visit func(row []btree.Cell) error) error {
+	if _, wanted := r.sizes[table]; !wanted {
+		return nil
+	}
 	const batch = 1 << 16
 	n := 0
 	return r.scan(ctx, table, columns, func(row []btree.Cell) error {

@@ -20,10 +20,10 @@ import (
 type Report struct {
 	Name    string
 	Columns []string
-	// NeedsDetails says that the trace must be read with Options.Details.
-	NeedsDetails bool
 
-	build func(*trace.Index) rowSource
+	tables  []string // the tables of events that it needs
+	details bool     // it needs Options.Details
+	build   func(*trace.Index) rowSource
 }
 
 // A rowSource makes rows on demand, so that a large report is never held whole.
@@ -51,8 +51,8 @@ func FindReport(name string) (Report, error) {
 }
 
 func (r Report) source(x *trace.Index) (rowSource, error) {
-	if ops := &x.Trace().Ops; r.NeedsDetails && len(ops.Detail) != ops.Len() {
-		return rowSource{}, fmt.Errorf("%s needs a trace that was read with Options.Details", r.Name)
+	if ops := &x.Trace().Ops; r.details && len(ops.Detail) != ops.Len() {
+		return rowSource{}, fmt.Errorf("%s needs a trace that was read with Options.Details, or For it", r.Name)
 	}
 	return r.build(x), nil
 }

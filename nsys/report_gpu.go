@@ -14,7 +14,7 @@ func gpuTrace() Report {
 			"Start (ns)", "Duration (ns)", "CorrId", "GrdX", "GrdY", "GrdZ", "BlkX", "BlkY", "BlkZ", "Reg/Trd", "StcSMem (MB)", "DymSMem (MB)",
 			"Bytes (MB)", "Throughput (MB/s)", "SrcMemKd", "DstMemKd", "Device", "Ctx", "GreenCtx", "Strm", "Name",
 		},
-		NeedsDetails: true,
+		tables: opTables[:trace.Graph], details: true,
 		build: func(x *trace.Index) rowSource {
 			t := x.Trace()
 			ops := &t.Ops

@@ -10,10 +10,11 @@ import (
 // timeSummary makes a report that has a row for each group of durations. counted
 // names its column of counts. split returns each event's group and duration,
 // and a function that writes the last cells, whose columns are named.
-func timeSummary(name, counted string, named []string, split func(*trace.Trace) ([]int32, []int64, func(*rowWriter, int32))) Report {
+func timeSummary(name, counted string, named, tables []string, split func(*trace.Trace) ([]int32, []int64, func(*rowWriter, int32))) Report {
 	return Report{
 		Name:    name,
 		Columns: slices.Concat([]string{"Time (%)", "Total Time (ns)", counted, "Avg (ns)", "Med (ns)", "Min (ns)", "Max (ns)", "StdDev (ns)"}, named),
+		tables:  tables,
 		build: func(x *trace.Index) rowSource {
 			groups, durations, writeName := split(x.Trace())
 			summaries := trace.Summarize(groups, durations)
@@ -53,7 +54,11 @@ func lengths(start, end []int64) []int64 {
 }
 
 func opSummary(name, counted, named string, kinds ...trace.OpKind) Report {
-	return timeSummary(name, counted, []string{named}, func(t *trace.Trace) ([]int32, []int64, func(*rowWriter, int32)) {
+	var tables []string
+	for _, kind := range kinds {
+		tables = append(tables, opTables[kind])
+	}
+	return timeSummary(name, counted, []string{named}, tables, func(t *trace.Trace) ([]int32, []int64, func(*rowWriter, int32)) {
 		groups := make([]int32, t.Ops.Len())
 		for i, kind := range t.Ops.Kind {
 			if groups[i] = int32(t.Ops.Name[i]); !slices.Contains(kinds, kind) {
@@ -75,7 +80,7 @@ func memoryTimeSum() Report {
 var apiVersion = regexp.MustCompile(`_v.{4}$`)
 
 func apiSum() Report {
-	return timeSummary("cuda_api_sum", "Num Calls", []string{"Name"}, func(t *trace.Trace) ([]int32, []int64, func(*rowWriter, int32)) {
+	return timeSummary("cuda_api_sum", "Num Calls", []string{"Name"}, []string{callsTable}, func(t *trace.Trace) ([]int32, []int64, func(*rowWriter, int32)) {
 		groups := make([]int32, t.Calls.Len())
 		for i, name := range t.Calls.Name {
 			groups[i] = int32(name)

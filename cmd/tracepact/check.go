@@ -28,7 +28,7 @@ func newCheck() *cobra.Command {
 		if bundle.IsJob(args[0]) {
 			return checkJob(cmd, args[0], c, *format)
 		}
-		t, err := readTrace(cmd, args[0], false)
+		t, err := readTrace(cmd, args[0])
 		if err != nil {
 			return err
 		}

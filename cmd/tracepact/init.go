@@ -25,7 +25,7 @@ func newInit() *cobra.Command {
 		if *limit < 1 {
 			return usageError(cmd, errors.New("--max-labels must be 1 or more"))
 		}
-		t, err := readTrace(cmd, args[0], false)
+		t, err := readTrace(cmd, args[0])
 		if err != nil {
 			return err
 		}

@@ -90,12 +90,12 @@ func abandonOnInterrupt(cmd *cobra.Command, work func() error) error {
 	}
 }
 
-// readTrace reads the TRACE argument of a verb.
-func readTrace(cmd *cobra.Command, path string, details bool) (*trace.Trace, error) {
+// readTrace reads the TRACE argument of a verb: all of it, or only what some reports need.
+func readTrace(cmd *cobra.Command, path string, only ...nsys.Report) (*trace.Trace, error) {
 	// The heap is a few large columns with no pointers, which are quick to
 	// collect. By default it would be let grow to twice their size.
 	debug.SetGCPercent(15)
 	p := progress{what: "reading events"}
 	defer p.clear()
-	return nsys.Open(cmd.Context(), path, nsys.Options{Nsys: nsysFlag(cmd), Details: details, Progress: p.update})
+	return nsys.Open(cmd.Context(), path, nsys.Options{Nsys: nsysFlag(cmd), For: only, Progress: p.update})
 }

@@ -46,7 +46,7 @@ func sameFile(a, b string) bool {
 }
 
 func traceSubject(cmd *cobra.Command, path string) (*subject, error) {
-	t, err := readTrace(cmd, path, false)
+	t, err := readTrace(cmd, path)
 	if err != nil {
 		return nil, err
 	}

@@ -33,20 +33,19 @@ func newStats() *cobra.Command {
 	required(cmd, "report")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		var reports []nsys.Report
-		details := false
 		for _, name := range *names {
 			r, err := nsys.FindReport(name)
 			if err != nil {
 				return err
 			}
 			if !slices.ContainsFunc(reports, func(seen nsys.Report) bool { return seen.Name == r.Name }) {
-				reports, details = append(reports, r), details || r.NeedsDetails
+				reports = append(reports, r)
 			}
 		}
 		if len(reports) == 0 {
 			return usageError(cmd, errors.New("--report is empty"))
 		}
-		t, err := readTrace(cmd, args[0], details)
+		t, err := readTrace(cmd, args[0], reports...)
 		if err != nil {
 			return err
 		}
