@@ -35,7 +35,7 @@ func TestDamagedInputs(t *testing.T) {
 		{from: repo("fixtures/captured-pipeline"), file: "in/trace.sqlite", args: "audit in --skip-export", hashed: true},
 		{from: repo("audit/testdata"), file: "in/redacted/signature.dsse.json", args: "audit in/redacted --key in/signer.pub"},
 		{from: repo("audit/testdata"), file: "in/signer.pub", args: "audit in/redacted --key in/signer.pub"},
-		{from: repo("audit/testdata/candle"), file: "in/stats_nvtx_gpu_proj_trace.csv", args: "validate in", hashed: true},
+		{from: repo("audit/testdata/candle"), file: "in/capture-manifest.json", args: "validate in"},
 		{from: repo("fixtures/generated-job"), file: "in/job-manifest.json", args: "validate in"},
 		{from: shared("gate/tiled_matmul.ptx"), prepare: "mv in in.ptx", file: "in.ptx", args: "gate in.ptx --block 16x16 --cc 9.0"},
 		{from: repo("examples/tune-cpu"), file: "in/tune.toml", args: "tune in/tune.toml --dry-run"},
