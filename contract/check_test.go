@@ -187,3 +187,12 @@ func TestAbsenceProvesNothingWithoutCUDA(t *testing.T) {
 		}
 	}
 }
+
+func TestAProcessWithWorkAndNoCallsIsNotCPUOnly(t *testing.T) {
+	e := sample()
+	e.Thread(3, 4).Range("quiet", 10, 20)
+	e.Insert("CUPTI_ACTIVITY_KIND_MEMSET(start, end, correlationId, globalPid)", 15, 16, 1, 1<<48|3<<24)
+	if f := check(t, read(t, e), `|name='quiet';on='cpu'`).Ledger.Findings; len(f) != 1 || f[0].Code != contract.CUDANotTraced {
+		t.Errorf("got %v", f)
+	}
+}

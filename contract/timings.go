@@ -65,6 +65,27 @@ func (r *Result) Timings(label string) iter.Seq[Timing] {
 	}
 }
 
+// AllTimings yields each instance of each label, with the label's index in the
+// ledger. It pays once for the set-up that Timings pays for on each call.
+func (r *Result) AllTimings() iter.Seq2[int, Timing] {
+	return func(yield func(int, Timing) bool) {
+		var ranges [2][]int32
+		for _, l := range r.labels {
+			ranges[l.scope] = append(ranges[l.scope], l.ranges...)
+		}
+		busy := [2][]int64{r.index.Busy(ranges[0], trace.SameThread), r.index.Busy(ranges[1], trace.SameProcess)}
+		more := true
+		for i := 0; more && i < len(r.labels); i++ {
+			l := r.labels[i]
+			l.timings(busy[l.scope], func(t Timing) bool {
+				more = yield(i, t)
+				return more
+			})
+			busy[l.scope] = busy[l.scope][len(l.ranges):]
+		}
+	}
+}
+
 func (l *label) timings(busy []int64, yield func(Timing) bool) {
 	p := l.probe()
 	for i, r := range l.ranges {
@@ -87,32 +108,21 @@ const timingsHeader = "label,instance,status,pid,tid,start_ns,cpu_ns,gpu_span_ns
 // WriteTimings writes timings.csv: a row for each instance of each label. What
 // was not measured is empty.
 func (r *Result) WriteTimings(ctx context.Context, w io.Writer) error {
-	// Busy is asked once for each scope, since its set-up is the costly part.
-	var asked [2][]int32
-	var busy [2][]int64
-	for _, l := range r.labels {
-		asked[l.scope] = append(asked[l.scope], l.ranges...)
-	}
-	for scope, ranges := range asked {
-		busy[scope] = r.index.Busy(ranges, trace.Scope(scope))
+	names := make([]string, len(r.labels))
+	for i, l := range r.labels {
+		names[i] = csvCell(l.Name)
 	}
 	out := bufio.NewWriterSize(w, 1<<16)
-	_, err := out.WriteString(timingsHeader)
-	for _, l := range r.labels {
-		name := csvCell(l.Name)
-		l.timings(busy[l.scope], func(t Timing) bool {
-			if err == nil && t.Number%4096 == 0 {
-				err = ctx.Err()
-			}
-			if err == nil {
-				_, err = out.Write(t.appendRow(append(out.AvailableBuffer(), name...), l.blind))
-			}
-			return err == nil
-		})
-		busy[l.scope] = busy[l.scope][len(l.ranges):]
-	}
-	if err != nil {
+	if _, err := out.WriteString(timingsHeader); err != nil {
 		return err
+	}
+	for i, t := range r.AllTimings() {
+		if t.Number%4096 == 0 && ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if _, err := out.Write(t.appendRow(append(out.AvailableBuffer(), names[i]...), r.labels[i].blind)); err != nil {
+			return err
+		}
 	}
 	return out.Flush()
 }

@@ -24,10 +24,44 @@ func (k *checker) traceFindings() []Finding {
 		}
 		findings = append(findings, Finding{Code: ProcessCount, Message: message})
 	}
+	if pid, found := k.processWithoutCalls(); found && !k.blind {
+		findings = append(findings, Finding{Code: CUDANotTraced, Message: fmt.Sprintf(
+			"process %d has GPU work but none of its CUDA calls, so what its labels launched cannot be checked; capture it again, or export all of the trace", pid)})
+	}
 	if k.contract.strict {
 		findings = append(findings, k.unexpectedLabels()...)
 	}
 	return findings
+}
+
+// processWithoutCalls finds a labelled process all of whose GPU work is orphaned
+// because its calls are missing. Its ranges would all look CPU-only.
+func (k *checker) processWithoutCalls() (pid int64, found bool) {
+	t := k.t
+	if len(k.x.Orphans()) == 0 {
+		return 0, false
+	}
+	suspect := k.labelledProcesses()
+	for _, thread := range t.Calls.Thread {
+		suspect[t.Threads[thread].Process] = false
+	}
+	for _, op := range k.x.Orphans() {
+		if p := t.Ops.Process[op]; suspect[p] {
+			return t.Processes[p].PID, true
+		}
+	}
+	return 0, false
+}
+
+// labelledProcesses marks the processes that hold an instance of any label.
+func (k *checker) labelledProcesses() []bool {
+	labelled := make([]bool, len(k.t.Processes))
+	for _, l := range k.labels {
+		for _, r := range l.ranges {
+			labelled[k.t.Lane(k.t.Ranges.Thread[r], trace.SameProcess)] = true
+		}
+	}
+	return labelled
 }
 
 func (k *checker) unexpectedLabels() (findings []Finding) {
@@ -78,12 +112,7 @@ func (k *checker) unexpectedLabels() (findings []Finding) {
 // every helper process that it meets, so only labelled ones count.
 func (k *checker) traceWarnings() (warnings []Finding) {
 	t, warnings := k.t, k.contract.rankWarnings()
-	labelled, pids := make([]bool, len(t.Processes)), map[int64]bool{}
-	for _, l := range k.labels {
-		for _, r := range l.ranges {
-			labelled[t.Lane(t.Ranges.Thread[r], trace.SameProcess)] = true
-		}
-	}
+	labelled, pids := k.labelledProcesses(), map[int64]bool{}
 	for p, yes := range labelled {
 		pids[t.Processes[p].PID] = pids[t.Processes[p].PID] || yes
 	}

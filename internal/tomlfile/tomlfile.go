@@ -113,7 +113,9 @@ func keysOf(t reflect.Type) (keys []string) {
 			if key, _, _ := strings.Cut(field.Tag.Get("toml"), ","); key != "" {
 				keys = append(keys, key)
 			}
-			keys = append(keys, keysOf(field.Type)...)
+			if field.IsExported() || field.Anonymous {
+				keys = append(keys, keysOf(field.Type)...)
+			}
 		}
 	}
 	return keys
