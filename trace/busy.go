@@ -45,7 +45,7 @@ func (x *Index) newGPUClock(l *lane) *gpuClock {
 	}
 	slices.Sort(cuts)
 	cuts = slices.Compact(cuts)
-	return &gpuClock{sweep: newSweep(&l.spans), x: x, call: l.call, cuts: cuts, owner: filled(len(cuts), -1)}
+	return &gpuClock{sweep: newSweep(&l.spans), x: x, call: l.call, cuts: cuts, owner: nones(len(cuts))}
 }
 
 func (c *gpuClock) claim(entry int32) {

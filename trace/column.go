@@ -8,11 +8,11 @@ func NewColumn[T ~bool | ~uint8 | ~int32 | ~int64 | ~uint64](n int) []T {
 	return column
 }
 
-// filled returns a column of n times v.
-func filled(n int, v int32) []int32 {
+// nones returns a column of n indexes that point at nothing.
+func nones(n int) []int32 {
 	column := NewColumn[int32](n)
 	for i := range column {
-		column[i] = v
+		column[i] = -1
 	}
 	return column
 }

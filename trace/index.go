@@ -93,8 +93,8 @@ func (x *Index) join() {
 		opKeys, ops = launchKeys(t.Ops.Correlation, func(i int) int32 { return t.Ops.Process[i] })
 	})
 	callKeys, calls := launchKeys(t.Calls.Correlation, func(i int) int32 { return t.Threads[t.Calls.Thread[i]].Process })
-	x.firstOp = filled(t.Calls.Len(), -1)
-	x.nextOp = filled(t.Ops.Len(), -1)
+	x.firstOp = nones(t.Calls.Len())
+	x.nextOp = nones(t.Ops.Len())
 	wg.Wait()
 
 	for len(ops) > 0 {

@@ -21,7 +21,7 @@ type Nesting struct {
 func (t *Trace) Nest(rows []int32) *Nesting {
 	ranges := &t.Ranges
 	n := &Nesting{
-		Parent:   filled(ranges.Len(), -1),
+		Parent:   nones(ranges.Len()),
 		Children: NewColumn[int32](ranges.Len()),
 		Level:    NewColumn[int32](ranges.Len()),
 	}
@@ -100,7 +100,7 @@ func (n *Nesting) nestOverlapping(ranges *Ranges, thread []int32) {
 		}
 		return b
 	}
-	tree, rank := filled(len(ends)+1, -1), 0
+	tree, rank := nones(len(ends)+1), 0
 	for _, r := range thread {
 		rank = seek(ends, ranges.End[r], rank)
 		n.Parent[r] = -1

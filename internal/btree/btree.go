@@ -68,7 +68,10 @@ func Open(r io.ReaderAt) (*File, error) {
 
 // Absent stands in Scan's fields for a column that reads as NULL, and RowID
 // for one that is the rowid.
-const Absent, RowID = -1, -2
+const (
+	Absent = -1
+	RowID  = -2
+)
 
 // Scan visits, in order, the rows of the table whose root page is given. Each
 // row has a cell for each of fields, which are positions in the stored record,

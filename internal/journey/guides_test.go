@@ -32,10 +32,10 @@ func TestGuides(t *testing.T) {
 				must(0, os.Symlink(testenv.Repo(name), filepath.Join(dir, name)))
 			}
 			for word, need := range map[string]func(){
-				"../shared": func() { must(0, os.Symlink(testenv.Shared(t), filepath.Join(dir, "..", "shared"))) },
-				" capture ": func() { testenv.Nsys(t) },
-				"--isolate": func() { testenv.Namespaces(t) },
-				"openssl":   func() { testenv.Tool(t, "openssl") },
+				"../shared":         func() { must(0, os.Symlink(testenv.Shared(t), filepath.Join(dir, "..", "shared"))) },
+				"tracepact capture": func() { testenv.Nsys(t) },
+				"--isolate":         func() { testenv.Namespaces(t) },
+				"openssl":           func() { testenv.Tool(t, "openssl") },
 			} {
 				if strings.Contains(script, word) {
 					need()
