@@ -11,7 +11,7 @@ import (
 // A probe measures a label's instances, in its own scope and in the other.
 type probe struct {
 	*label
-	thread, process *trace.Meter
+	thread, process func(instance int) *trace.Work
 }
 
 func (l *label) probe() probe {
@@ -20,17 +20,17 @@ func (l *label) probe() probe {
 	filters := [...]trace.Filter{trace.SameThread: {}, trace.SameProcess: {}}
 	filters[l.scope] = filter
 	filters[trace.SameProcess].Scope = trace.SameProcess
-	return probe{l, l.x.Meter(filters[trace.SameThread]), l.x.Meter(filters[trace.SameProcess])}
+	return probe{l, l.x.Meter(filters[trace.SameThread]).Over(l.ranges), l.x.Meter(filters[trace.SameProcess]).Over(l.ranges)}
 }
 
 // measure returns the work that the rule counts, until the next call, and how
 // many operations other threads launched meanwhile, counted or not.
-func (p probe) measure(r int32) (work *trace.Work, otherThreadOps int) {
-	work = p.thread.Measure(r)
-	if p.scope == trace.SameThread && !p.crowded[p.t.Lane(p.t.Ranges.Thread[r], trace.SameProcess)] {
+func (p probe) measure(i int) (work *trace.Work, otherThreadOps int) {
+	work = p.thread(i)
+	if p.scope == trace.SameThread && !p.crowded[p.t.Lane(p.t.Ranges.Thread[p.ranges[i]], trace.SameProcess)] {
 		return work, 0
 	}
-	all := p.process.Measure(r)
+	all := p.process(i)
 	otherThreadOps = all.Ops() - work.Ops()
 	if p.scope == trace.SameProcess {
 		work = all
@@ -61,7 +61,7 @@ func (l *label) checkInsides(ctx context.Context) error {
 		if i%4096 == 0 && ctx.Err() != nil {
 			return ctx.Err()
 		}
-		work, others := p.measure(r)
+		work, others := p.measure(i)
 		whole := l.checkWhole(i)
 		if work.Ops() > 0 && l.t.Ranges.Flags[r]&trace.EndsElsewhere == 0 {
 			l.result.Projected++

@@ -91,7 +91,7 @@ func (l *label) timings(busy []int64, yield func(Timing) bool) {
 	for i, r := range l.ranges {
 		t := Timing{Instance: l.instance(i), Range: r, Status: l.status[i]}
 		if t.Status == Timed {
-			work, others := p.measure(r)
+			work, others := p.measure(i)
 			t.CPUNS, t.GPUStartNS, t.GPUSpanNS, t.GPUBusyNS = t.EndNS-t.StartNS, work.Start, work.End-work.Start, busy[i]
 			t.GPUOps, t.Syncs, t.OtherThreadOps = work.Ops(), int(work.Syncs), others
 			t.Kernels, t.Memcpys = int(work.ByKind[trace.Kernel]), int(work.ByKind[trace.Memcpy])

@@ -141,9 +141,9 @@ func projectionSum() Report {
 			ranges, nesting := &t.Ranges, t.Nest(projected)
 			groups, examples := groupRanges(ranges, len(t.Strings), projected)
 			totals := make([]struct{ rangeNS, ops, levels, levelled, children int64 }, len(examples))
-			meter, durations := x.Meter(trace.Filter{SkipGraphs: true}), make([]int64, len(projected))
+			measure, durations := x.Meter(trace.Filter{SkipGraphs: true}).Over(projected), make([]int64, len(projected))
 			for i, r := range projected {
-				work, total := meter.Measure(r), &totals[groups[i]]
+				work, total := measure(i), &totals[groups[i]]
 				durations[i] = work.End - work.Start
 				total.rangeNS += ranges.End[r] - ranges.Start[r]
 				total.ops += int64(work.Launches)

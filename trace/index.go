@@ -62,7 +62,7 @@ func (x *Index) Inside(r int32, scope Scope) iter.Seq[int32] {
 	return func(yield func(int32) bool) {
 		ranges := &x.t.Ranges
 		l := &x.lanes[scope]()[x.t.Lane(ranges.Thread[r], scope)]
-		for i, hi := l.window(ranges.Start[r], ranges.End[r], 0); i < hi; i++ {
+		for i, hi := l.window(ranges.Start[r], ranges.End[r], 0, 0); i < hi; i++ {
 			if l.call[i] >= 0 && l.end[i] <= ranges.End[r] && !yield(l.call[i]) {
 				return
 			}

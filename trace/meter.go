@@ -123,15 +123,14 @@ func (m *Meter) add(w *Work, call int32) {
 func (x *Index) Projected() []int32 {
 	flags := x.t.Ranges.Flags
 	parts := make([][]int32, min(runtime.GOMAXPROCS(0), 8))
-	all := NewColumn[int32](len(flags))
+	all := Sequence(len(flags)) // each part is filtered in place
 	var wg sync.WaitGroup
 	for k := range parts {
 		wg.Go(func() {
-			meter := x.Meter(Filter{SkipGraphs: true})
 			first, stop := len(flags)*k/len(parts), len(flags)*(k+1)/len(parts)
-			rows := all[first:first:stop]
-			for r := int32(first); r < int32(stop); r++ {
-				if flags[r]&EndsElsewhere == 0 && meter.Measure(r).Launches > 0 {
+			rows, measure := all[first:first:stop], x.Meter(Filter{SkipGraphs: true}).Over(all[first:stop])
+			for i, r := range all[first:stop] {
+				if flags[r]&EndsElsewhere == 0 && measure(i).Launches > 0 {
 					rows = append(rows, r)
 				}
 			}

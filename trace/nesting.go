@@ -89,26 +89,37 @@ func (n *Nesting) nestByStack(ranges *Ranges, thread []int32) bool {
 // nestOverlapping serves any thread. A Fenwick tree over end times holds the
 // shortest range so far that ends no earlier than each.
 func (n *Nesting) nestOverlapping(ranges *Ranges, thread []int32) {
-	ends := gather(ranges.End, thread)
-	slices.Sort(ends)
-	tighter := func(a, b int32) int32 {
-		if a < 0 || b < 0 {
-			return max(a, b)
-		}
-		if da, db := ranges.End[a]-ranges.Start[a], ranges.End[b]-ranges.Start[b]; da < db || da == db && a < b {
-			return a
-		}
-		return b
+	// Of ranges that end together, the one met later gets the lower rank.
+	byEnd := Sequence(len(thread))
+	slices.Reverse(byEnd)
+	SortRows(byEnd, gather(ranges.End, thread))
+	ranks := NewColumn[int32](len(thread))
+	for rank, i := range byEnd {
+		ranks[i] = int32(rank)
 	}
-	tree, rank := nones(len(ends)+1), 0
-	for _, r := range thread {
-		rank = seek(ends, ranges.End[r], rank)
-		n.Parent[r] = -1
-		for i := rank + 1; i < len(tree); i += i & -i {
-			n.Parent[r] = tighter(n.Parent[r], tree[i])
+	// The zero candidate is none. Lengths are kept in the tree, to spare cache misses.
+	type candidate struct {
+		length int64
+		row    int32 // plus one
+	}
+	tighter := func(a, b candidate) bool {
+		return a.row != 0 && (b.row == 0 || a.length < b.length || a.length == b.length && a.row < b.row)
+	}
+	tree := make([]candidate, len(thread)+1)
+	adviseHuge(tree)
+	for i, r := range thread {
+		var parent candidate
+		for k := int(ranks[i]) + 1; k < len(tree); k += k & -k {
+			if tighter(tree[k], parent) {
+				parent = tree[k]
+			}
 		}
-		for i := rank + 1; i > 0; i -= i & -i {
-			tree[i] = tighter(tree[i], r)
+		n.Parent[r] = parent.row - 1
+		self := candidate{ranges.End[r] - ranges.Start[r], r + 1}
+		for k := int(ranks[i]) + 1; k > 0; k -= k & -k {
+			if tighter(self, tree[k]) {
+				tree[k] = self
+			}
 		}
 	}
 }

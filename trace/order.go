@@ -86,14 +86,20 @@ func gather(column []int64, rows []int32) []int64 {
 }
 
 // seek returns the first index of sorted whose value is at least v. It gallops
-// from hint, so a run of nearby searches costs a few steps each.
+// from hint, so a run of nearby searches costs a few steps each. A far one
+// halves the whole slice, whose first probes are always the same, and so cached.
 func seek(sorted []int64, v int64, hint int) int {
+	const near = 64
 	lo, hi := hint, hint
 	for step := 1; lo > 0 && sorted[lo-1] >= v; step *= 2 {
-		lo, hi = max(lo-step, 0), lo-1
+		if lo, hi = max(lo-step, 0), lo-1; step > near {
+			lo, hi = 0, len(sorted)
+		}
 	}
 	for step := 1; hi < len(sorted) && sorted[hi] < v; step *= 2 {
-		lo, hi = hi+1, min(hi+step, len(sorted))
+		if lo, hi = hi+1, min(hi+step, len(sorted)); step > near {
+			lo, hi = 0, len(sorted)
+		}
 	}
 	for lo < hi {
 		if mid := int(uint(lo+hi) >> 1); sorted[mid] < v {

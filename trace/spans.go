@@ -8,9 +8,13 @@ type spans struct {
 }
 
 // window returns the spans that start in [from, to].
-func (s *spans) window(from, to int64, hint int) (lo, hi int) {
-	lo = seek(s.start, from, hint)
-	return lo, max(lo, seek(s.start, to+1, lo))
+// The hints are the last window. A long one mostly ends near where that ended.
+func (s *spans) window(from, to int64, lastLo, lastHi int) (lo, hi int) {
+	lo = seek(s.start, from, lastLo)
+	if lastHi-lastLo < 1<<leafBits {
+		lastHi = lo
+	}
+	return lo, max(lo, seek(s.start, to+1, lastHi))
 }
 
 // A summer adds up the work of a lane's calls that lie inside an interval. It
@@ -20,7 +24,7 @@ type summer struct {
 	*lane
 	meter  *Meter
 	levels [][]block
-	hint   int
+	lo, hi int // the last window
 }
 
 // A block of level k holds 1<<(leafBits + k*fanBits) spans.
@@ -34,8 +38,8 @@ type block struct {
 
 // sumInside adds to sum each span that lies in [from, to].
 func (s *summer) sumInside(sum *Work, from, to int64) {
-	lo, hi := s.window(from, to, s.hint)
-	s.hint = lo
+	lo, hi := s.window(from, to, s.lo, s.hi)
+	s.lo, s.hi = lo, hi
 	for lo < hi {
 		level := -1
 		for size := 1 << leafBits; lo&(size-1) == 0 && lo+size <= hi; size <<= fanBits {
@@ -63,6 +67,7 @@ func (s *summer) sumInside(sum *Work, from, to int64) {
 func (s *summer) block(level, index int) *block {
 	for len(s.levels) <= level {
 		s.levels = append(s.levels, make([]block, len(s.start)>>(leafBits+len(s.levels)*fanBits)))
+		adviseHuge(s.levels[len(s.levels)-1])
 	}
 	b := &s.levels[level][index]
 	if b.known {

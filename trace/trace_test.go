@@ -142,3 +142,18 @@ func TestSortRowsIsStable(t *testing.T) {
 		t.Fatal("rows differ from those of a stable sort")
 	}
 }
+
+func TestBatchesMeasureAsSingleRangesDo(t *testing.T) {
+	tr := randomTrace(3)
+	clear(tr.Ranges.Start) // so that only the ends travel
+	x, rows := NewIndex(tr), slices.Repeat(Sequence(tr.Ranges.Len()), 120)
+	if !tr.Ranges.scattered(rows) {
+		t.Fatal("these ranges should be measured ahead")
+	}
+	measure, single := x.Meter(Filter{}).Over(rows), x.Meter(Filter{})
+	for i, r := range rows {
+		if i%7 != 0 && *measure(i) != *single.Measure(r) {
+			t.Fatalf("row %d differs", i)
+		}
+	}
+}

@@ -45,6 +45,8 @@ every candidate failed a check; 2 there is no winner for another reason.`,
 	place := placementFlags(cmd, &opts.Placement)
 	format := formatFlag(cmd, "text", "json")
 	cmd.MarkFlagsMutuallyExclusive("dry-run", "estimate", "replay")
+	cmd.MarkFlagsMutuallyExclusive("replay", "executor")
+	cmd.MarkFlagsMutuallyExclusive("replay", "devices")
 	cmd.Args = func(cmd *cobra.Command, args []string) error {
 		if f.Changed("replay") {
 			return operands()(cmd, args)
