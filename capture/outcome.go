@@ -24,6 +24,7 @@ type run struct {
 	lastWords string
 
 	interrupted bool
+	tempFull    bool
 	traced      bool  // nsys wrote its .nsys-rep
 	rawStream   bool  // it wrote only a .qdstrm
 	unreadable  error // why that trace could not be checked
@@ -43,6 +44,8 @@ func (r *run) outcome(check *contract.Result) manifest.Outcome {
 	switch {
 	case r.interrupted:
 		end(manifest.Interrupted, "the capture was interrupted")
+	case r.tempFull:
+		end(manifest.NoTrace, "%v", errTempFull)
 	case r.Stopped:
 		end(manifest.TimedOut, "the command timed out after %s and was killed; raise --timeout if it needs longer", r.timeout)
 	case cutShort != "":

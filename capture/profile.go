@@ -75,10 +75,11 @@ func profile(ctx context.Context, program *nsys.Program, c Command, m *manifest.
 		command.Env = append(command.Env, name+"="+value)
 	}
 	slices.Sort(command.Env)
-	limited := ctx
+	limited, stopWatching := untilFull(ctx, tmpdir)
+	defer stopWatching()
 	if c.Timeout > 0 {
 		var cancel context.CancelFunc
-		limited, cancel = context.WithTimeout(ctx, c.Timeout)
+		limited, cancel = context.WithTimeout(limited, c.Timeout)
 		defer cancel()
 	}
 	started := time.Now().UTC().Truncate(time.Millisecond)
@@ -91,7 +92,7 @@ func profile(ctx context.Context, program *nsys.Program, c Command, m *manifest.
 			return err
 		})
 	})
-	r.lastWords = out.finish()
+	r.lastWords, r.tempFull = out.finish(), errors.Is(context.Cause(limited), errTempFull)
 	if err != nil {
 		return nil, err
 	}
