@@ -19,6 +19,8 @@ import (
 	"time"
 
 	"github.com/tracepact/tracepact/bundle"
+	"github.com/tracepact/tracepact/internal/folder"
+	"github.com/tracepact/tracepact/internal/safefile"
 	"github.com/tracepact/tracepact/internal/text"
 	"github.com/tracepact/tracepact/internal/version"
 	"github.com/tracepact/tracepact/manifest"
@@ -75,7 +77,7 @@ func Run(ctx context.Context, dir string, opts Options) (*Receipt, error) {
 		}
 		path, dir = dir, filepath.Dir(dir)
 	}
-	if bundle.IsJob(dir) {
+	if folder.IsJob(dir) {
 		return runJob(ctx, dir, opts)
 	}
 	doc, err := manifest.Read(path)
@@ -118,7 +120,7 @@ func (a *auditor) run(ctx context.Context) error {
 	}
 	var program string
 	if a.opts.Program != "" {
-		if program, _, err = bundle.HashFile(ctx, a.opts.Program); err != nil {
+		if program, _, err = safefile.Hash(ctx, a.opts.Program); err != nil {
 			return fmt.Errorf("%w; correct --program", err)
 		}
 	}

@@ -16,11 +16,11 @@ import (
 	"github.com/tracepact/tracepact/bundle"
 	"github.com/tracepact/tracepact/capture"
 	"github.com/tracepact/tracepact/contract"
+	"github.com/tracepact/tracepact/internal/jsonfile"
 	"github.com/tracepact/tracepact/internal/testenv"
 	"github.com/tracepact/tracepact/internal/tracegen"
 	"github.com/tracepact/tracepact/manifest"
 	"github.com/tracepact/tracepact/nsys"
-	"github.com/tracepact/tracepact/schemas"
 	"github.com/tracepact/tracepact/trace"
 )
 
@@ -43,7 +43,7 @@ func TestEarlierFiles(t *testing.T) {
 	r := run(t, "testdata/redacted", audit.Options{Key: key})
 	expect(t, r, "", "signed this manifest")
 	var old audit.Receipt
-	if check(schemas.Load("audit", "testdata/receipt.json", &old)); old.ManifestSHA256 != r.ManifestSHA256 || old.Kind != bundle.KindRedacted {
+	if check(jsonfile.Load("audit", "testdata/receipt.json", &old)); old.ManifestSHA256 != r.ManifestSHA256 || old.Kind != bundle.KindRedacted {
 		t.Errorf("the receipt is of %s, a %s bundle", old.ManifestSHA256, old.Kind)
 	}
 	expect(t, run(t, "testdata/fixture", noNsys), "", "Name:ledger Status:not checked Reason:this is a fixture")

@@ -13,6 +13,7 @@ import (
 
 	"al.essio.dev/pkg/shellescape"
 
+	"github.com/tracepact/tracepact/internal/marker"
 	"github.com/tracepact/tracepact/internal/text"
 	"github.com/tracepact/tracepact/manifest"
 	"github.com/tracepact/tracepact/trace"
@@ -268,7 +269,7 @@ func (c *claims) revisions() {
 // nsysFlagsEnd matches all that may come before the profiled command: nothing,
 // or nsys's flags, of which the output is the last, and perhaps the step of
 // tracepact's own that a trace's recorded command leaves out too.
-var nsysFlagsEnd = regexp.MustCompile(`(^| -- |\.nsys-rep'? )(([^ ']+|'[^']*') --tracepact-expose )?$`)
+var nsysFlagsEnd = regexp.MustCompile(`(^| -- |\.nsys-rep'? )(([^ ']+|'[^']*') ` + marker.Expose + ` )?$`)
 
 // runs reports whether a recorded command line profiles just that command.
 func runs(line, command string) bool {

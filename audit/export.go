@@ -12,6 +12,7 @@ import (
 
 	"github.com/tracepact/tracepact/bundle"
 	"github.com/tracepact/tracepact/internal/eventsum"
+	"github.com/tracepact/tracepact/internal/safefile"
 	"github.com/tracepact/tracepact/internal/text"
 	"github.com/tracepact/tracepact/manifest"
 	"github.com/tracepact/tracepact/nsys"
@@ -55,9 +56,9 @@ func (a *auditor) startExport(ctx context.Context) (*freshExport, error) {
 	if err != nil {
 		return &freshExport{err: err}, nil
 	}
-	dir, err := os.MkdirTemp("", "tracepact-")
+	dir, err := safefile.TempDir()
 	if err != nil {
-		return nil, fmt.Errorf("%w; point $TMPDIR at a folder that you may write to", err)
+		return nil, err
 	}
 	f := &freshExport{path: filepath.Join(dir, bundle.ExportFile), progress: a.stage(4), done: make(chan struct{})}
 	ctx, f.stop = context.WithCancel(ctx)

@@ -13,10 +13,10 @@ import (
 	"github.com/tracepact/tracepact/audit"
 	"github.com/tracepact/tracepact/bundle"
 	"github.com/tracepact/tracepact/contract"
+	"github.com/tracepact/tracepact/internal/jsonfile"
 	"github.com/tracepact/tracepact/internal/testenv"
 	"github.com/tracepact/tracepact/manifest"
 	"github.com/tracepact/tracepact/nsys"
-	"github.com/tracepact/tracepact/schemas"
 )
 
 func must[T any](v T, err error) T {
@@ -92,7 +92,7 @@ func (f *forger) audit(opts audit.Options) *audit.Receipt { return run(f.t, f.di
 func run(t *testing.T, dir string, opts audit.Options) *audit.Receipt {
 	t.Helper()
 	r := must(audit.Run(t.Context(), dir, opts))
-	if _, err := schemas.Marshal("audit", r); err != nil {
+	if _, err := jsonfile.Marshal("audit", r); err != nil {
 		t.Error(err)
 	}
 	return r

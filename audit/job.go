@@ -10,8 +10,11 @@ import (
 	"time"
 
 	"github.com/tracepact/tracepact/bundle"
+	"github.com/tracepact/tracepact/internal/folder"
 	"github.com/tracepact/tracepact/internal/job"
+	"github.com/tracepact/tracepact/internal/parallel"
 	"github.com/tracepact/tracepact/internal/rankset"
+	"github.com/tracepact/tracepact/internal/safefile"
 	"github.com/tracepact/tracepact/internal/text"
 	"github.com/tracepact/tracepact/internal/version"
 )
@@ -30,7 +33,7 @@ func runJob(ctx context.Context, dir string, opts Options) (*Receipt, error) {
 		Binding: Bound, Secrets: []string{}, Checks: []Check{checkJobManifest(v), checkRanks(v, opts)},
 	}
 	if v.Collected {
-		if r.ManifestSHA256, _, err = bundle.HashFile(ctx, filepath.Join(dir, bundle.JobFile)); err != nil {
+		if r.ManifestSHA256, _, err = safefile.Hash(ctx, filepath.Join(dir, folder.JobFile)); err != nil {
 			return nil, err
 		}
 	}
@@ -46,7 +49,7 @@ func runJob(ctx context.Context, dir string, opts Options) (*Receipt, error) {
 	each.Progress, each.Require = nil, nil
 	folds := map[string]*fold{}
 	var mu sync.Mutex
-	err = job.Each(ctx, len(ranks), opts.Progress, func(i int) error {
+	err = parallel.Each(ctx, len(ranks), opts.Progress, func(ctx context.Context, i int) error {
 		path := filepath.Join(dir, ranks[i].Path)
 		own, err := Run(ctx, path, each)
 		if err != nil {
@@ -94,9 +97,9 @@ func checkJobManifest(v *job.Verification) Check {
 	for _, f := range v.Faults {
 		faults = append(faults, f.Error())
 	}
-	c := passed("%s hashes the manifests of %s, and says what they give", bundle.JobFile, text.Count(len(v.Ranks), "rank")).unless(faults)
+	c := passed("%s hashes the manifests of %s, and says what they give", folder.JobFile, text.Count(len(v.Ranks), "rank")).unless(faults)
 	if !v.Collected {
-		c = notChecked("there is no %s; `tracepact collect` writes it", bundle.JobFile)
+		c = notChecked("there is no %s; `tracepact collect` writes it", folder.JobFile)
 	}
 	c.Name = "job"
 	return c

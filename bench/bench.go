@@ -75,7 +75,7 @@ func run(ctx context.Context, specPath string, opts Options, executor trial.Exec
 		return nil, err
 	}
 	if w.prefix = strings.TrimSuffix(strings.TrimSuffix(opts.Prefix, ".csv"), ".json"); opts.Prefix == "" {
-		scratch, err := os.MkdirTemp("", "tracepact-bench-")
+		scratch, err := safefile.TempDir()
 		if err != nil {
 			return nil, err
 		}

@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/tracepact/tracepact/schemas"
+	"github.com/tracepact/tracepact/internal/jsonfile"
 )
 
 // Load reads the sweep that was written at a prefix. path may also name its
@@ -18,7 +18,7 @@ func Load(path string) (*Report, error) {
 		path = prefix + ".json"
 	}
 	r := &Report{dir: filepath.Dir(path)}
-	if err := schemas.Load("bench", path, &r.doc); err != nil {
+	if err := jsonfile.Load("bench", path, &r.doc); err != nil {
 		return nil, fmt.Errorf("%w; name the PREFIX.json that `tracepact bench` wrote", err)
 	}
 	for _, op := range r.doc.Profile {

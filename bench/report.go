@@ -11,8 +11,8 @@ import (
 	"sync"
 	"text/tabwriter"
 
+	"github.com/tracepact/tracepact/internal/jsonfile"
 	"github.com/tracepact/tracepact/internal/text"
-	"github.com/tracepact/tracepact/schemas"
 )
 
 // A Report is the result of a sweep. It is safe for concurrent use; do not
@@ -139,7 +139,7 @@ func (r *Report) CSV() string {
 }
 
 // JSON returns the text of PREFIX.json.
-func (r *Report) JSON() ([]byte, error) { return schemas.Marshal("bench", r.doc) }
+func (r *Report) JSON() ([]byte, error) { return jsonfile.Marshal("bench", r.doc) }
 
 // String returns a line about the sweep, and its table in aligned columns.
 func (r *Report) String() string {

@@ -5,12 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 	"slices"
 
 	"al.essio.dev/pkg/shellescape"
 
+	"github.com/tracepact/tracepact/internal/folder"
+	"github.com/tracepact/tracepact/internal/safefile"
 	"github.com/tracepact/tracepact/internal/secret"
 	"github.com/tracepact/tracepact/manifest"
 )
@@ -56,7 +56,7 @@ func setCommand(m *manifest.Manifest, argv []string) {
 // derive seals in out what fill makes of the bundle in dir. fill may change
 // that bundle's manifest, which becomes the new one's.
 func derive(ctx context.Context, dir, out string, force bool, fill func(*Bundle, *manifest.Document, *Draft) error) (_ *Bundle, err error) {
-	if within(out, dir) {
+	if folder.Within(out, dir) {
 		return nil, fmt.Errorf("%s is inside %s, which must not change; choose another folder", out, dir)
 	}
 	from, doc, err := openIntact(ctx, dir)
@@ -80,22 +80,10 @@ func derive(ctx context.Context, dir, out string, force bool, fill func(*Bundle,
 // copy copies a file of another bundle, if it still is as listed.
 func (d *Draft) copy(ctx context.Context, from *Bundle, a manifest.Artifact) error {
 	return d.Write(a.Path, func(w io.Writer) error {
-		sum, _, err := hashFile(ctx, from.Path(a.Path), w)
+		sum, _, err := safefile.Hash(ctx, from.Path(a.Path), w)
 		if err == nil && sum != a.SHA256 {
 			err = fmt.Errorf("%s changed while it was read; try again", from.Path(a.Path))
 		}
 		return err
 	})
-}
-
-// within reports whether path, which need not exist yet, would lie in dir.
-func within(path, dir string) bool {
-	inside, err := os.Stat(dir)
-	path, _ = filepath.Abs(path)
-	for ; err == nil && path != filepath.Dir(path); path = filepath.Dir(path) {
-		if info, err := os.Stat(path); err == nil && os.SameFile(info, inside) {
-			return true
-		}
-	}
-	return false
 }

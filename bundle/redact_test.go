@@ -12,8 +12,8 @@ import (
 	"github.com/tracepact/tracepact/bundle"
 	"github.com/tracepact/tracepact/capture"
 	"github.com/tracepact/tracepact/contract"
+	"github.com/tracepact/tracepact/internal/jsonfile"
 	"github.com/tracepact/tracepact/internal/testenv"
-	"github.com/tracepact/tracepact/schemas"
 )
 
 func must[T any](v T, err error) T {
@@ -44,7 +44,7 @@ func TestRedactLeavesNoPlantedValue(t *testing.T) {
 		}
 	}
 	receipt := must(audit.Run(t.Context(), b.Dir, audit.Options{ForbidSecrets: true, SkipExport: true}))
-	if data := must(schemas.Marshal("audit", receipt)); receipt.OK || bytes.Contains(data, []byte("planted")) {
+	if data := must(jsonfile.Marshal("audit", receipt)); receipt.OK || bytes.Contains(data, []byte("planted")) {
 		t.Errorf("the receipt passes, or holds a value:\n%s", data)
 	}
 

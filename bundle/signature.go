@@ -13,10 +13,10 @@ import (
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/types/known/structpb"
 
+	"github.com/tracepact/tracepact/internal/jsonfile"
 	"github.com/tracepact/tracepact/internal/safefile"
 	"github.com/tracepact/tracepact/internal/text"
 	"github.com/tracepact/tracepact/manifest"
-	"github.com/tracepact/tracepact/schemas"
 )
 
 const (
@@ -66,11 +66,7 @@ func writeSignature(ctx context.Context, dir string, doc *manifest.Document, key
 	if err != nil {
 		return fmt.Errorf("cannot sign %s: %w", dir, err)
 	}
-	data, err := schemas.Marshal("signature", envelope)
-	if err != nil {
-		return err
-	}
-	return safefile.WriteBytes(filepath.Join(dir, SignatureFile), 0o600, force, data)
+	return jsonfile.Write("signature", filepath.Join(dir, SignatureFile), 0o600, force, envelope)
 }
 
 // ErrUnsigned is the error of [Bundle.CheckSignature] where there is none.

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/tracepact/tracepact/internal/candle"
+	"github.com/tracepact/tracepact/internal/folder"
 	"github.com/tracepact/tracepact/internal/text"
 	"github.com/tracepact/tracepact/manifest"
 	"github.com/tracepact/tracepact/schemas"
@@ -69,7 +70,7 @@ type Fault struct {
 
 // Find returns the manifests that paths name: a file itself, and those anywhere
 // under a folder. A folder with none is an error, since it would pass unseen.
-// Each job gives the path of its [JobFile] too, even if that is yet to be written.
+// Each job gives the path of its job-manifest.json too, even if that is yet to be written.
 func Find(paths ...string) (manifests []string, err error) {
 	seen := map[string]bool{}
 	for _, root := range paths {
@@ -91,7 +92,7 @@ func search(root string) (found []string, err error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w; name a manifest, or a folder that holds some", root, errors.Unwrap(err))
 	}
-	if !info.IsDir() && filepath.Base(root) == JobFile {
+	if !info.IsDir() && filepath.Base(root) == folder.JobFile {
 		root = filepath.Dir(root)
 	} else if !info.IsDir() {
 		return []string{filepath.Clean(root)}, nil
@@ -100,11 +101,11 @@ func search(root string) (found []string, err error) {
 		if err != nil {
 			return fmt.Errorf("cannot search %s: %w; name only folders that you may read", root, err)
 		}
-		if draft, _ := filepath.Match(".*.partial-*", entry.Name()); name != "." && entry.IsDir() && (draft || entry.Name() == ".git") {
+		if name != "." && entry.IsDir() && (folder.IsDraft(entry.Name()) || entry.Name() == ".git") {
 			return fs.SkipDir
 		}
-		if dir := filepath.Join(root, name); entry.IsDir() && IsJob(dir) {
-			found = append(found, filepath.Join(dir, JobFile))
+		if dir := filepath.Join(root, name); entry.IsDir() && folder.IsJob(dir) {
+			found = append(found, filepath.Join(dir, folder.JobFile))
 		}
 		if entry.Name() == manifest.FileName {
 			found = append(found, filepath.Join(root, name))

@@ -8,13 +8,14 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/tracepact/tracepact/internal/folder"
+	"github.com/tracepact/tracepact/internal/safefile"
 	"github.com/tracepact/tracepact/internal/text"
 	"github.com/tracepact/tracepact/manifest"
 	"github.com/tracepact/tracepact/schemas"
@@ -24,7 +25,7 @@ import (
 // missing, leads out of the bundle, or is not a regular file.
 func (b *Bundle) File(name string) (string, error) {
 	path := b.Path(name)
-	if !manifest.PlainPath(name) {
+	if !safefile.PlainPath(name) {
 		return "", fmt.Errorf("%s is not a plain relative path inside the bundle", text.Quote(name))
 	}
 	info, err := os.Stat(path)
@@ -33,20 +34,12 @@ func (b *Bundle) File(name string) (string, error) {
 		return "", fmt.Errorf("%s is missing", text.Quote(name))
 	case err != nil:
 		return "", fmt.Errorf("%s cannot be read: %w", text.Quote(name), errors.Unwrap(err))
-	case !b.inside(name):
+	case !folder.Holds(b.Dir, b.Path(name)):
 		return "", fmt.Errorf("%s is a link that leaves the bundle", text.Quote(name))
 	case !info.Mode().IsRegular():
 		return "", fmt.Errorf("%s is not a regular file", text.Quote(name))
 	}
 	return path, nil
-}
-
-func (b *Bundle) inside(name string) bool {
-	dir, err := filepath.Abs(b.Dir)
-	if err == nil {
-		dir, err = filepath.EvalSymlinks(dir)
-	}
-	return err == nil && holds(dir, b.Path(name))
 }
 
 // Strays returns the files that the manifest does not list, and the links that
@@ -60,7 +53,7 @@ func (b *Bundle) Strays() (unlisted, links []string, err error) {
 		if err != nil || entry.IsDir() {
 			return err
 		}
-		if entry.Type()&fs.ModeSymlink != 0 && !b.inside(name) {
+		if entry.Type()&fs.ModeSymlink != 0 && !folder.Holds(b.Dir, b.Path(name)) {
 			links = append(links, name)
 		}
 		if !listed[name] {
@@ -107,7 +100,7 @@ func (b *Bundle) verifyFile(ctx context.Context, pointer string, a manifest.Arti
 		fault("/path", "%v", err)
 		return faults
 	}
-	sum, size, err := hashFile(ctx, path, meter)
+	sum, size, err := safefile.Hash(ctx, path, meter)
 	if err != nil {
 		fault("/path", "%s cannot be read: %v", text.Quote(a.Path), errors.Unwrap(err))
 		return faults

@@ -16,6 +16,7 @@ import (
 	"github.com/tracepact/tracepact/bundle"
 	"github.com/tracepact/tracepact/capture"
 	"github.com/tracepact/tracepact/contract"
+	"github.com/tracepact/tracepact/internal/safefile"
 	"github.com/tracepact/tracepact/internal/testenv"
 	"github.com/tracepact/tracepact/manifest"
 	"github.com/tracepact/tracepact/nsys"
@@ -124,7 +125,7 @@ func TestManifestIsTruthful(t *testing.T) {
 		t.Errorf("the folder has %v, and the manifest %v", entries, m.Artifacts)
 	}
 	for _, a := range m.Artifacts {
-		sum, size, _ := bundle.HashFile(t.Context(), r.Path(a.Path))
+		sum, size, _ := safefile.Hash(t.Context(), r.Path(a.Path))
 		if mode := must(os.Stat(r.Path(a.Path))).Mode() | must(os.Stat(r.Dir)).Mode(); sum != a.SHA256 || size != a.SizeBytes || mode&0o077 != 0 {
 			t.Errorf("%s: hash %s, size %d, mode %v", a.Path, sum, size, mode)
 		}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/tracepact/tracepact/contract"
 	"github.com/tracepact/tracepact/internal/hardware"
+	"github.com/tracepact/tracepact/internal/safefile"
 	"github.com/tracepact/tracepact/internal/supervise"
 	"github.com/tracepact/tracepact/internal/text"
 	"github.com/tracepact/tracepact/nsys"
@@ -103,7 +104,7 @@ func diagnoseLoopback() error {
 }
 
 func trialCapture(ctx context.Context, nsysPath string) error {
-	dir, err := os.MkdirTemp("", "tracepact-")
+	dir, err := safefile.TempDir()
 	if err != nil {
 		return err
 	}

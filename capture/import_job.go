@@ -5,18 +5,19 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"regexp"
-	"runtime"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/google/uuid"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/tracepact/tracepact/bundle"
+	"github.com/tracepact/tracepact/internal/folder"
 	"github.com/tracepact/tracepact/internal/launcher"
+	"github.com/tracepact/tracepact/internal/parallel"
 	"github.com/tracepact/tracepact/internal/rankset"
 	"github.com/tracepact/tracepact/internal/text"
 	"github.com/tracepact/tracepact/manifest"
@@ -42,19 +43,17 @@ func ImportJob(ctx context.Context, paths []string, size int, opts Options) (err
 		return fmt.Errorf("a job cannot have %d ranks; give 1 to %s", size, text.Number(rankset.MaxSize))
 	}
 	opts.Inputs, opts.Progress = slices.Concat(paths, opts.Inputs), nil
-	folder, err := beginFolder(opts, "job", func(name string) bool {
-		rank, _ := bundle.ParseRankName(name)
-		return rank >= 0 || name == bundle.JobFile
-	})
+	kind := folder.Kind{Name: "job", Has: func(_, entry string) bool { return folder.InJob(entry) }}
+	job, err := folder.Begin(kind, opts.Output, opts.Force, opts.Inputs...)
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, folder.discard()) }()
+	defer func() { err = errors.Join(err, job.Discard()) }()
 
 	traces := make([]rankTrace, len(paths))
-	err = inParallel(ctx, len(paths), func(ctx context.Context, i int) (err error) {
+	err = parallel.Each(ctx, len(paths), nil, func(ctx context.Context, i int) (err error) {
 		each := opts
-		each.Output, each.Inputs = filepath.Join(folder.stage, strconv.Itoa(i)), nil
+		each.Output, each.Inputs = filepath.Join(job.Dir, strconv.Itoa(i)), nil
 		if traces[i].staged, err = stage(ctx, paths[i], each); err == nil {
 			err = traces[i].readRank(ctx)
 		}
@@ -67,27 +66,18 @@ func ImportJob(ctx context.Context, paths []string, size int, opts Options) (err
 		return err
 	}
 	shared := uuid.NewString()
-	err = inParallel(ctx, len(paths), func(ctx context.Context, i int) error {
+	err = parallel.Each(ctx, len(paths), nil, func(ctx context.Context, i int) error {
 		t, each := &traces[i], opts
 		each.rank, each.CorrelationID = t.rank, cmp.Or(opts.CorrelationID, t.correlation, shared)
 		if _, err := t.finish(ctx, each); err != nil {
 			return err
 		}
-		return folder.move(strconv.Itoa(i), bundle.RankName(t.rank.Number))
+		return os.Rename(filepath.Join(job.Dir, strconv.Itoa(i)), filepath.Join(job.Dir, folder.RankName(t.rank.Number)))
 	})
 	if err != nil {
 		return err
 	}
-	return folder.publish()
-}
-
-func inParallel(ctx context.Context, n int, do func(context.Context, int) error) error {
-	g, inner := errgroup.WithContext(ctx)
-	g.SetLimit(runtime.GOMAXPROCS(0))
-	for i := 0; i < n && inner.Err() == nil; i++ {
-		g.Go(func() error { return do(inner, i) })
-	}
-	return cmp.Or(g.Wait(), ctx.Err())
+	return job.Publish()
 }
 
 func (t *rankTrace) readRank(ctx context.Context) error {

@@ -18,6 +18,8 @@ import (
 
 	"github.com/tracepact/tracepact/bundle"
 	"github.com/tracepact/tracepact/contract"
+	"github.com/tracepact/tracepact/internal/marker"
+	"github.com/tracepact/tracepact/internal/safefile"
 	"github.com/tracepact/tracepact/internal/supervise"
 	"github.com/tracepact/tracepact/manifest"
 	"github.com/tracepact/tracepact/nsys"
@@ -30,12 +32,9 @@ const stopGrace = 2 * time.Minute
 // how it was run.
 func profile(ctx context.Context, program *nsys.Program, c Command, m *manifest.Manifest, held *contract.Contract, draft *bundle.Draft) (*run, error) {
 	// Runs in separate PID namespaces that share a TMPDIR get each other's events.
-	tmpdir, err := os.MkdirTemp("", "tracepact-")
-	if err == nil {
-		tmpdir, err = filepath.Abs(tmpdir)
-	}
+	tmpdir, err := safefile.TempDir()
 	if err != nil {
-		return nil, fmt.Errorf("%w; point $TMPDIR at a folder that you may write to", err)
+		return nil, err
 	}
 	defer os.RemoveAll(tmpdir)
 	env, err := c.environment(m)
@@ -127,7 +126,7 @@ func (c *Command) environment(m *manifest.Manifest) (map[string]string, error) {
 	} else {
 		for _, pair := range os.Environ() {
 			// An outer capture's tags are not this run's.
-			if name, value, _ := strings.Cut(pair, "="); !nsys.IsTag(name) {
+			if name, value, _ := strings.Cut(pair, "="); !marker.IsTag(name) {
 				env[name] = value
 			}
 		}

@@ -13,9 +13,9 @@ import (
 	"github.com/google/uuid"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/tracepact/tracepact/bundle"
 	"github.com/tracepact/tracepact/internal/hardware"
 	"github.com/tracepact/tracepact/internal/revision"
+	"github.com/tracepact/tracepact/internal/safefile"
 	"github.com/tracepact/tracepact/manifest"
 	"github.com/tracepact/tracepact/nsys"
 )
@@ -41,7 +41,7 @@ func describeRun(ctx context.Context, program *nsys.Program, c *Command, opts Op
 	})
 	g.Go(func() error {
 		m.Hardware = hardware.Inventory()
-		m.Program.SHA256, _, _ = bundle.HashFile(ctx, path) // a program can be runnable but unreadable
+		m.Program.SHA256, _, _ = safefile.Hash(ctx, path) // a program can be runnable but unreadable
 		return nil
 	})
 	g.Go(func() error { return describeSources(ctx, m, c.Sources) })

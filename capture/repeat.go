@@ -12,6 +12,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/tracepact/tracepact/internal/folder"
 	"github.com/tracepact/tracepact/internal/text"
 	"github.com/tracepact/tracepact/manifest"
 )
@@ -30,21 +31,17 @@ func Repeat(ctx context.Context, c Command, opts Options, n int, before func(run
 	if n < 1 || n > maxRepeats {
 		return nil, fmt.Errorf("cannot make a set of %d runs; ask for 1 to %s", n, text.Number(maxRepeats))
 	}
-	set := opts.Output
-	folder, err := beginFolder(opts, "set of runs", func(name string) bool {
-		return runName.MatchString(name) && exists(filepath.Join(set, name, manifest.FileName))
-	})
+	set, err := folder.Begin(setKind, opts.Output, opts.Force, opts.Inputs...)
 	if err != nil {
 		return nil, err
 	}
-	stage := folder.stage
 
 	each := opts
 	each.CorrelationID = cmp.Or(opts.CorrelationID, uuid.NewString())
 	rewind := rewinder(c.Stdin)
 	for i := 1; i <= n; i++ {
 		number := fmt.Sprintf("%0*d", max(2, len(strconv.Itoa(n))), i)
-		if each.Output = filepath.Join(stage, "run-"+number); opts.RunID != "" {
+		if each.Output = filepath.Join(set.Dir, "run-"+number); opts.RunID != "" {
 			each.RunID = opts.RunID + "-" + number
 		}
 		if before != nil {
@@ -53,19 +50,19 @@ func Repeat(ctx context.Context, c Command, opts Options, n int, before func(run
 		rewind()
 		result, err := Run(ctx, c, each)
 		if err != nil && i == 1 {
-			return nil, errors.Join(err, folder.discard())
+			return nil, errors.Join(err, set.Discard())
 		} else if err != nil {
-			return nil, fmt.Errorf("run %d: %w; the runs before it are kept in %s", i, err, stage)
+			return nil, fmt.Errorf("run %d: %w; the runs before it are kept in %s", i, err, set.Dir)
 		}
-		result.Dir = filepath.Join(set, "run-"+number)
+		result.Dir = filepath.Join(opts.Output, "run-"+number)
 		results = append(results, result)
 		if result.Manifest.Status != manifest.Passed || i == n {
 			break
 		}
 		result.Check = nil // it holds the whole trace
 	}
-	if err := folder.publish(); err != nil {
-		return nil, fmt.Errorf("%w; these runs are kept in %s", err, stage)
+	if err := set.Publish(); err != nil {
+		return nil, err
 	}
 	return results, nil
 }
@@ -81,3 +78,7 @@ func rewinder(stdin io.Reader) func() {
 }
 
 var runName = regexp.MustCompile(`^run-\d+$`)
+
+var setKind = folder.Kind{Name: "set of runs", Has: func(dir, entry string) bool {
+	return runName.MatchString(entry) && folder.IsBundle(filepath.Join(dir, entry))
+}}

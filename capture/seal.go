@@ -9,10 +9,10 @@ import (
 
 	"github.com/tracepact/tracepact/bundle"
 	"github.com/tracepact/tracepact/contract"
+	"github.com/tracepact/tracepact/internal/jsonfile"
 	"github.com/tracepact/tracepact/internal/text"
 	"github.com/tracepact/tracepact/internal/version"
 	"github.com/tracepact/tracepact/manifest"
-	"github.com/tracepact/tracepact/schemas"
 	"github.com/tracepact/tracepact/trace"
 )
 
@@ -56,7 +56,7 @@ func checkInto(ctx context.Context, draft *bundle.Draft, c *contract.Contract, t
 	if err != nil {
 		return nil, err
 	}
-	ledger, err := schemas.Marshal("ledger", check.Ledger)
+	ledger, err := jsonfile.Marshal("ledger", check.Ledger)
 	if err == nil {
 		err = draft.Write(bundle.TimingsFile, func(w io.Writer) error { return check.WriteTimings(ctx, w) })
 	}

@@ -8,9 +8,9 @@ import (
 	"testing"
 
 	"github.com/tracepact/tracepact/contract"
+	"github.com/tracepact/tracepact/internal/jsonfile"
 	"github.com/tracepact/tracepact/internal/tracegen"
 	"github.com/tracepact/tracepact/nsys"
-	"github.com/tracepact/tracepact/schemas"
 	"github.com/tracepact/tracepact/trace"
 )
 
@@ -42,7 +42,7 @@ func check(t *testing.T, tr *trace.Trace, short string) *contract.Result {
 		t.Fatal(err)
 	}
 	result := must(contract.Check(t.Context(), c, tr))
-	must(schemas.Marshal("ledger", result.Ledger))
+	must(jsonfile.Marshal("ledger", result.Ledger))
 	return result
 }
 

@@ -7,10 +7,10 @@ import (
 	"testing"
 
 	"github.com/tracepact/tracepact/contract"
+	"github.com/tracepact/tracepact/internal/jsonfile"
 	"github.com/tracepact/tracepact/internal/tracegen"
 	"github.com/tracepact/tracepact/manifest"
 	"github.com/tracepact/tracepact/nsys"
-	"github.com/tracepact/tracepact/schemas"
 )
 
 func TestRulesForSomeRanks(t *testing.T) {
@@ -34,7 +34,7 @@ func TestRulesForSomeRanks(t *testing.T) {
 	} {
 		tr.Info.Tags = map[string]string{manifest.TagRank: tag}
 		ledger := must(contract.Check(t.Context(), c, tr)).Ledger
-		must(schemas.Marshal("ledger", ledger))
+		must(jsonfile.Marshal("ledger", ledger))
 		got := fmt.Sprint(ledger.OK)
 		for _, l := range ledger.Labels {
 			got += " " + l.Name

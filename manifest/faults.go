@@ -2,9 +2,8 @@ package manifest
 
 import (
 	"fmt"
-	"io/fs"
-	"strings"
 
+	"github.com/tracepact/tracepact/internal/safefile"
 	"github.com/tracepact/tracepact/internal/text"
 	"github.com/tracepact/tracepact/schemas"
 )
@@ -38,7 +37,7 @@ func (m *Manifest) Faults() (faults []schemas.Fault) {
 	}
 	listed := map[string]bool{}
 	for i, a := range m.Artifacts {
-		if !PlainPath(a.Path) {
+		if !safefile.PlainPath(a.Path) {
 			fault("artifacts", i, "/path", a.Path, "is not a plain relative path inside the bundle")
 		} else if listed[a.Path] {
 			fault("artifacts", i, "/path", a.Path, "is listed twice")
@@ -57,10 +56,4 @@ func (m *Manifest) Faults() (faults []schemas.Fault) {
 		faults = append(faults, schemas.Fault{Pointer: "/artifacts", Message: "no .nsys-rep is listed, and a candle-graph capture must keep it"})
 	}
 	return append(faults, m.Rank.faults()...)
-}
-
-// PlainPath reports whether path is relative and stays inside its folder, on
-// any system.
-func PlainPath(path string) bool {
-	return fs.ValidPath(path) && path != "." && !strings.ContainsAny(path, "\\:\x00")
 }

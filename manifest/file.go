@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/tracepact/tracepact/internal/jsonfile"
 	"github.com/tracepact/tracepact/internal/text"
 	"github.com/tracepact/tracepact/schemas"
 )
@@ -42,7 +43,7 @@ func (m *Manifest) Marshal() ([]byte, error) {
 	if err := joinFaults(m.Faults()); err != nil {
 		return nil, fmt.Errorf("the manifest is not valid: %w", err)
 	}
-	return schemas.Marshal("capture", m)
+	return jsonfile.Marshal("capture", m)
 }
 
 func joinFaults(faults []schemas.Fault) error {

@@ -5,7 +5,6 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,6 +13,7 @@ import (
 	_ "github.com/mattn/go-sqlite3" // the reader of record
 
 	"github.com/tracepact/tracepact/internal/btree"
+	"github.com/tracepact/tracepact/internal/safefile"
 )
 
 const sqliteMagic = "SQLite format 3\x00"
@@ -42,7 +42,7 @@ func refusePending(path string) error {
 }
 
 func openExport(ctx context.Context, path string) (*export, error) {
-	path, err := filepath.Abs(path)
+	name, err := safefile.SQLiteName(path, safefile.SQLiteReadOnly)
 	if err != nil {
 		return nil, err
 	}
@@ -60,8 +60,7 @@ func openExport(ctx context.Context, path string) (*export, error) {
 	if size := max(btree.DeclaredSize(head), btree.HeaderBytes); info.Size() < size {
 		return nil, fmt.Errorf("the export is truncated: it has %d bytes of %d; export or copy it again", info.Size(), size)
 	}
-	name := url.URL{Scheme: "file", Path: path, RawQuery: "mode=ro&immutable=1"}
-	db, err := sql.Open("sqlite3", name.String())
+	db, err := sql.Open("sqlite3", name)
 	if err != nil {
 		return nil, err
 	}

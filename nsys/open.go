@@ -111,7 +111,7 @@ func Open(ctx context.Context, path string, opts Options) (*trace.Trace, error) 
 	if src.Format == SQLite {
 		return src.Read(ctx, src.Path, opts)
 	}
-	scratch, err := os.MkdirTemp("", "tracepact-")
+	scratch, err := safefile.TempDir()
 	if err != nil {
 		return nil, err
 	}

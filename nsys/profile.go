@@ -7,6 +7,8 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/tracepact/tracepact/internal/marker"
 )
 
 // A Profile describes one run of `nsys profile`.
@@ -111,7 +113,7 @@ func (p *Program) ProfileCommand(run Profile) ([]string, error) {
 	}
 	for key, value := range run.Tags {
 		if value != "" {
-			setEnv(tagPrefix + strings.ToUpper(key) + "=" + url.QueryEscape(value))
+			setEnv(marker.TagPrefix + strings.ToUpper(key) + "=" + url.QueryEscape(value))
 		}
 	}
 
@@ -140,6 +142,3 @@ func (p *Program) ProfileCommand(run Profile) ([]string, error) {
 func (p *Program) StopCommand(session string) []string {
 	return []string{p.Path, "stop", "--session=" + session}
 }
-
-// IsTag reports whether an environment variable of that name carries a tag.
-func IsTag(variable string) bool { return strings.HasPrefix(variable, tagPrefix) }

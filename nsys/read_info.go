@@ -10,11 +10,9 @@ import (
 	"time"
 
 	"github.com/tracepact/tracepact/internal/btree"
+	"github.com/tracepact/tracepact/internal/marker"
 	"github.com/tracepact/tracepact/trace"
 )
-
-// tagPrefix starts the name of each variable that carries a tag into a trace.
-const tagPrefix = "TRACEPACT_TAG_"
 
 func (r *reader) readInfo(ctx context.Context) error {
 	info := &r.t.Info
@@ -79,7 +77,7 @@ func (r *reader) readInfo(ctx context.Context) error {
 		}
 	}
 	// Under a scheduler, a capture starts the command through a step of its own.
-	if len(info.Command) > 2 && info.Command[1] == "--tracepact-expose" {
+	if len(info.Command) > 2 && info.Command[1] == marker.Expose {
 		info.Command = info.Command[2:]
 	}
 	slices.SortStableFunc(info.Devices, func(a, b trace.Device) int { return cmp.Compare(a.ID, b.ID) })
@@ -110,7 +108,7 @@ func readSetting(info *trace.Info, name, value string) {
 	case "PROCESS_0:COMMAND":
 		info.Command = slices.Insert(info.Command, 0, value)
 	case "PROCESS_0:ENVIRONMENT_VARIABLE":
-		if tag, ok := strings.CutPrefix(value, tagPrefix); ok {
+		if tag, ok := strings.CutPrefix(value, marker.TagPrefix); ok {
 			key, encoded, _ := strings.Cut(tag, "=")
 			if decoded, err := url.QueryUnescape(strings.Trim(encoded, `"`)); err == nil {
 				if info.Tags == nil {

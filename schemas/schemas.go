@@ -1,5 +1,5 @@
 // Package schemas embeds a JSON Schema for each JSON document that tracepact
-// writes. Every write goes through [Marshal], which validates it.
+// writes. Each is validated before it is written.
 //
 // A schema is named by its file, less ".schema.json". Schemas allow keys that
 // they do not know, so that a later release can add some.
@@ -11,7 +11,6 @@ import (
 	"embed"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -82,20 +81,4 @@ func leaves(e *jsonschema.ValidationError) (faults []Fault) {
 		return []Fault{{e.InstanceLocation, e.Message}}
 	}
 	return faults
-}
-
-// Marshal returns v as indented JSON, after validating it.
-func Marshal(name string, v any) ([]byte, error) {
-	var buf bytes.Buffer
-	encoder := json.NewEncoder(&buf)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(v); err != nil {
-		return nil, err
-	}
-	faults, err := Validate(name, buf.Bytes())
-	if err == nil && len(faults) > 0 {
-		err = fmt.Errorf("this %s would break its schema, which is a bug in tracepact: %w", name, faults[0])
-	}
-	return buf.Bytes(), err
 }

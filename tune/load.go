@@ -1,17 +1,15 @@
 package tune
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 
+	"github.com/tracepact/tracepact/internal/jsonfile"
 	"github.com/tracepact/tracepact/internal/text"
-	"github.com/tracepact/tracepact/schemas"
 )
 
 const maxReportBytes = 256 << 20
@@ -37,22 +35,11 @@ func Load(path string) (*Report, error) {
 }
 
 func parse(data []byte) (*Report, error) {
-	data, err := text.Decode(data)
-	if err != nil {
-		return nil, err
-	}
-	faults, err := schemas.Validate("report", data)
-	if err != nil {
-		return nil, err
-	}
-	if len(faults) > 0 {
-		return nil, faults[0]
-	}
 	var r Report
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	decoder.UseNumber() // a parameter keeps its digits
-	if err := decoder.Decode(&r); err != nil {
+	if faults, err := jsonfile.Decode("report", data, &r); err != nil {
 		return nil, err
+	} else if len(faults) > 0 {
+		return nil, faults[0]
 	}
 	if r.Chosen != nil && r.MeasurementKind == Estimated {
 		// launchbound names a winner among estimates. Here that is a shortlist.
@@ -105,5 +92,5 @@ func orEmpty[T any](list []T) []T {
 // Marshal returns the report as JSON, after validating it.
 func (r *Report) Marshal() ([]byte, error) {
 	r.complete()
-	return schemas.Marshal("report", r)
+	return jsonfile.Marshal("report", r)
 }

@@ -3,9 +3,7 @@ package tune
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -13,6 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/tracepact/tracepact/internal/safefile"
 	"github.com/tracepact/tracepact/internal/spec"
 	"github.com/tracepact/tracepact/internal/trial"
 )
@@ -79,11 +78,8 @@ func (p *plan) all() (points []spec.Point, err error) {
 }
 
 func (t *tuner) gateAll(ctx context.Context, points []spec.Point, usage bool, results []trial.Result) (err error) {
-	if t.root, err = os.MkdirTemp("", "tracepact-gate-"); err == nil {
-		t.root, err = filepath.Abs(t.root)
-	}
-	if err != nil {
-		return fmt.Errorf("%w; point $TMPDIR at a folder that you may write to", err)
+	if t.root, err = safefile.TempDir(); err != nil {
+		return err
 	}
 	defer os.RemoveAll(t.root)
 	var b trial.Batch

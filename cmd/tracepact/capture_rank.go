@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tracepact/tracepact/capture"
+	"github.com/tracepact/tracepact/internal/job"
 	"github.com/tracepact/tracepact/internal/launcher"
 	"github.com/tracepact/tracepact/internal/rankset"
 	"github.com/tracepact/tracepact/internal/report"
@@ -128,7 +129,7 @@ func captureRank(cmd *cobra.Command, seal *sealFlags, c capture.Command, opts ca
 	seal.render = (*report.Terminal).Rank
 	err = seal.print(cmd, result, nil)
 	if result.Manifest.Status != manifest.Passed {
-		capture.AwaitRanks(cmd.Context(), result)
+		job.AwaitRanks(cmd.Context(), result.Bundle)
 	}
 	return err
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/tracepact/tracepact/bundle"
 	"github.com/tracepact/tracepact/contract"
+	"github.com/tracepact/tracepact/internal/folder"
 	"github.com/tracepact/tracepact/internal/report"
 )
 
@@ -25,7 +26,7 @@ func newCheck() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if bundle.IsJob(args[0]) {
+		if folder.IsJob(args[0]) {
 			return checkJob(cmd, args[0], c, *format)
 		}
 		t, err := readTrace(cmd, args[0])

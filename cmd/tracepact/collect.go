@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tracepact/tracepact/bundle"
+	"github.com/tracepact/tracepact/internal/folder"
 	"github.com/tracepact/tracepact/internal/job"
 	"github.com/tracepact/tracepact/internal/report"
 )
@@ -55,7 +55,7 @@ func collect(cmd *cobra.Command, dir string, opts job.Options, force bool, forma
 	case unwritten != nil:
 		return unwritten
 	}
-	return printJob(cmd, dir, m, format, filepath.Join(dir, bundle.JobFile))
+	return printJob(cmd, dir, m, format, filepath.Join(dir, folder.JobFile))
 }
 
 func printJob(cmd *cobra.Command, dir string, m *job.Manifest, format, written string) error {

@@ -10,16 +10,16 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/tracepact/tracepact/internal/jsonfile"
 	"github.com/tracepact/tracepact/internal/report"
 	"github.com/tracepact/tracepact/internal/text"
 	"github.com/tracepact/tracepact/nsys"
-	"github.com/tracepact/tracepact/schemas"
 	"github.com/tracepact/tracepact/trace"
 )
 
 // printJSON validates v against a schema, and prints it.
 func printJSON(cmd *cobra.Command, schema string, v any) error {
-	data, err := schemas.Marshal(schema, v)
+	data, err := jsonfile.Marshal(schema, v)
 	if err == nil {
 		_, err = cmd.OutOrStdout().Write(data)
 	}

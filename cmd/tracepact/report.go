@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tracepact/tracepact/bundle"
+	"github.com/tracepact/tracepact/internal/folder"
 	"github.com/tracepact/tracepact/internal/report"
 	"github.com/tracepact/tracepact/internal/safefile"
 )
@@ -112,5 +112,5 @@ func (s *subject) protect(output string) error {
 			return errors.New(output + " is part of what the report is about; choose another name")
 		}
 	}
-	return bundle.Spare(output, s.inputs...)
+	return folder.Spare(output, s.inputs...)
 }

@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tracepact/tracepact/bench"
-	"github.com/tracepact/tracepact/bundle"
 	"github.com/tracepact/tracepact/internal/compare"
+	"github.com/tracepact/tracepact/internal/folder"
 	"github.com/tracepact/tracepact/internal/job"
 	"github.com/tracepact/tracepact/internal/text"
 	"github.com/tracepact/tracepact/manifest"
@@ -37,7 +37,7 @@ func openSubject(cmd *cobra.Command, path, format string) (*subject, error) {
 	switch {
 	case isFile(filepath.Join(path, manifest.FileName)):
 		return bundleSubject(cmd, path)
-	case bundle.IsJob(path):
+	case folder.IsJob(path):
 		return jobSubject(cmd, path)
 	case isFile(filepath.Join(path, tune.FileName)):
 		return tuningSubject(filepath.Join(path, tune.FileName))
@@ -46,7 +46,7 @@ func openSubject(cmd *cobra.Command, path, format string) (*subject, error) {
 	case err != nil:
 		return nil, fmt.Errorf("%s: %w; %s", path, errors.Unwrap(err), reportable)
 	case info.IsDir():
-		return nil, fmt.Errorf("%s holds no %s, %s or %s; %s", path, manifest.FileName, bundle.JobFile, tune.FileName, reportable)
+		return nil, fmt.Errorf("%s holds no %s, %s or %s; %s", path, manifest.FileName, folder.JobFile, tune.FileName, reportable)
 	case !info.Mode().IsRegular():
 		return nil, fmt.Errorf("%s is not a regular file; save it to one first", path)
 	}
@@ -73,7 +73,7 @@ func documentSubject(cmd *cobra.Command, path string) (*subject, error) {
 	switch name := filepath.Base(path); {
 	case name == manifest.FileName:
 		return bundleSubject(cmd, filepath.Dir(path))
-	case name == bundle.JobFile:
+	case name == folder.JobFile:
 		return jobSubject(cmd, filepath.Dir(path))
 	case err != nil:
 		return nil, fmt.Errorf("%s is neither a trace nor a JSON object (%w); %s", path, err, reportable)

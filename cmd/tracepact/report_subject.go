@@ -10,15 +10,15 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tracepact/tracepact/bench"
-	"github.com/tracepact/tracepact/bundle"
 	"github.com/tracepact/tracepact/internal/compare"
+	"github.com/tracepact/tracepact/internal/folder"
+	"github.com/tracepact/tracepact/internal/jsonfile"
 	"github.com/tracepact/tracepact/internal/overview"
 	"github.com/tracepact/tracepact/internal/report"
 	"github.com/tracepact/tracepact/internal/report/page"
 	"github.com/tracepact/tracepact/internal/timeline"
 	"github.com/tracepact/tracepact/manifest"
 	"github.com/tracepact/tracepact/nsys"
-	"github.com/tracepact/tracepact/schemas"
 	"github.com/tracepact/tracepact/trace"
 	"github.com/tracepact/tracepact/tune"
 )
@@ -86,7 +86,7 @@ func jobSubject(cmd *cobra.Command, dir string) (*subject, error) {
 	}
 	s := &subject{
 		page: func(bool) *page.Page { return report.JobPage(j) }, json: marshaller("job", j.Manifest),
-		verdict: verdictError(j.Verdict), altered: j.Verdict == overview.Altered, inputs: []string{filepath.Join(dir, bundle.JobFile)},
+		verdict: verdictError(j.Verdict), altered: j.Verdict == overview.Altered, inputs: []string{filepath.Join(dir, folder.JobFile)},
 	}
 	for _, rank := range j.Manifest.Ranks {
 		files, _ := os.ReadDir(filepath.Join(dir, rank.Path)) // what cannot be listed is a finding already
@@ -148,7 +148,7 @@ func comparisonSubject(path string) (*subject, error) {
 }
 
 func marshaller(schema string, v any) func() ([]byte, error) {
-	return func() ([]byte, error) { return schemas.Marshal(schema, v) }
+	return func() ([]byte, error) { return jsonfile.Marshal(schema, v) }
 }
 
 func verdictError(v overview.Verdict) error {

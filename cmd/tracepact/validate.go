@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tracepact/tracepact/bundle"
+	"github.com/tracepact/tracepact/internal/folder"
 	"github.com/tracepact/tracepact/internal/job"
 	"github.com/tracepact/tracepact/internal/report"
 )
@@ -44,13 +45,13 @@ It needs no GPU and no nsys, and reads no trace; audit does that.`,
 		if *update && len(paths) > 1 {
 			return fmt.Errorf("--update takes one bundle, and %d were found; name the one to accept", len(paths))
 		}
-		againstJob := bundle.IsJob(*against)
+		againstJob := folder.IsJob(*against)
 		validations := make([]*bundle.Validation, len(paths))
 		g, ctx := errgroup.WithContext(cmd.Context())
 		g.SetLimit(runtime.GOMAXPROCS(0))
 		for i, path := range paths {
 			g.Go(func() (err error) {
-				if filepath.Base(path) == bundle.JobFile {
+				if filepath.Base(path) == folder.JobFile {
 					if validations[i], err = job.Validate(ctx, path); err == nil && againstJob {
 						err = job.CompareRanks(validations[i], *against)
 					}

@@ -14,8 +14,8 @@ import (
 
 	"github.com/tracepact/tracepact/capture"
 	"github.com/tracepact/tracepact/contract"
+	"github.com/tracepact/tracepact/internal/jsonfile"
 	"github.com/tracepact/tracepact/internal/tracegen"
-	"github.com/tracepact/tracepact/schemas"
 )
 
 var update = flag.Bool("update", false, "write testdata again")
@@ -90,7 +90,7 @@ func TestASlowdownIsExplained(t *testing.T) {
 		t.Errorf("counts: %+v", n)
 	}
 	if *update {
-		data, err := schemas.Marshal("comparison", c)
+		data, err := jsonfile.Marshal("comparison", c)
 		must(t, err)
 		must(t, os.WriteFile(fixture, data, 0o644))
 	}

@@ -3,7 +3,7 @@ package compare
 import (
 	"fmt"
 
-	"github.com/tracepact/tracepact/schemas"
+	"github.com/tracepact/tracepact/internal/jsonfile"
 )
 
 // Schema is the format version of a [Comparison].
@@ -105,7 +105,7 @@ type Kernel struct {
 // Load reads what `compare --format json` printed.
 func Load(path string) (*Comparison, error) {
 	var c Comparison
-	if err := schemas.Load("comparison", path, &c); err != nil {
+	if err := jsonfile.Load("comparison", path, &c); err != nil {
 		return nil, fmt.Errorf("%w; name a file that `tracepact compare --format json` wrote", err)
 	}
 	return &c, nil

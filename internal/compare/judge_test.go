@@ -7,7 +7,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/tracepact/tracepact/schemas"
+	"github.com/tracepact/tracepact/internal/jsonfile"
 )
 
 type simulation struct {
@@ -77,7 +77,7 @@ func TestSwappingSidesMirrorsTheVerdict(t *testing.T) {
 			c := Comparison{Schema: Schema, Kind: bundles, CountChanges: []CountChange{}, Forced: []string{}, Warnings: []string{},
 				Rows: []Row{{Clock: "cpu", OldRunsMS: append([]float64{}, before...), NewRunsMS: append([]float64{}, after...)}}}
 			c.judge()
-			if _, err := schemas.Marshal("comparison", c); err != nil {
+			if _, err := jsonfile.Marshal("comparison", c); err != nil {
 				t.Fatal(err)
 			}
 			return c.Rows[0].Verdict

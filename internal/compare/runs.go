@@ -7,9 +7,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/tracepact/tracepact/bundle"
+	"github.com/tracepact/tracepact/internal/folder"
 	"github.com/tracepact/tracepact/internal/job"
-	"github.com/tracepact/tracepact/manifest"
 )
 
 // A run is the bundles of one execution, which give one sample of each label:
@@ -19,10 +18,10 @@ type run []string
 // asRun returns the one run that a folder is, or nil. This alone decides what
 // counts as independent.
 func asRun(ctx context.Context, dir string) (run, error) {
-	if bundle.IsJob(dir) {
+	if folder.IsJob(dir) {
 		return job.Whole(ctx, dir)
 	}
-	if _, err := os.Stat(filepath.Join(dir, manifest.FileName)); err == nil {
+	if folder.IsBundle(dir) {
 		return run{dir}, nil
 	}
 	return nil, nil

@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/tracepact/tracepact/internal/ptx"
+	"github.com/tracepact/tracepact/internal/safefile"
 	"github.com/tracepact/tracepact/internal/supervise"
 	"github.com/tracepact/tracepact/internal/text"
 )
@@ -96,7 +97,7 @@ func (b Build) compile(ctx context.Context, path string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	scratch, err := os.MkdirTemp("", "tracepact-gate-")
+	scratch, err := safefile.TempDir()
 	if err != nil {
 		return nil, err
 	}

@@ -9,17 +9,15 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 	"unique"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/tracepact/tracepact/bundle"
 	"github.com/tracepact/tracepact/contract"
+	"github.com/tracepact/tracepact/internal/folder"
+	"github.com/tracepact/tracepact/internal/parallel"
 	"github.com/tracepact/tracepact/internal/rankset"
 	"github.com/tracepact/tracepact/internal/text"
 	"github.com/tracepact/tracepact/manifest"
@@ -46,7 +44,7 @@ func Collect(ctx context.Context, dir string, opts Options) (*Manifest, error) {
 		return nil, err
 	}
 	members := make([]*member, len(names))
-	err = Each(ctx, len(names), opts.Progress, func(i int) error {
+	err = parallel.Each(ctx, len(names), opts.Progress, func(ctx context.Context, i int) error {
 		members[i] = readMember(ctx, dir, names[i], opts)
 		return nil
 	})
@@ -54,7 +52,7 @@ func Collect(ctx context.Context, dir string, opts Options) (*Manifest, error) {
 		return nil, err
 	}
 	// Of two bundles of one rank, that with the rank's own name comes first.
-	renamed := func(r *member) int { return strings.Compare(r.Path, bundle.RankName(r.Rank.Rank)) & 1 }
+	renamed := func(r *member) int { return strings.Compare(r.Path, folder.RankName(r.Rank.Rank)) & 1 }
 	slices.SortStableFunc(members, func(a, b *member) int { return cmp.Or(a.Rank.Rank-b.Rank.Rank, renamed(a)-renamed(b)) })
 
 	c := &collector{Manifest: Manifest{Schema: Schema, SourceRevisions: map[string]string{}, Labels: []Label{}, Ranks: []Rank{}}}
@@ -87,18 +85,18 @@ func list(dir string) (names []string, drafts rankset.Set, err error) {
 	if err != nil {
 		return nil, nil, fmt.Errorf("%w; name the folder that the job's ranks were given as -o", err)
 	}
-	if _, err := os.Stat(filepath.Join(dir, manifest.FileName)); err == nil {
+	if folder.IsBundle(dir) {
 		return nil, nil, fmt.Errorf("%s is one bundle, not a job; a job is what two or more ranks write under srun, mpirun or torchrun", dir)
 	}
 	var unfinished []int
 	for _, entry := range entries {
-		switch rank, draft := bundle.ParseRankName(entry.Name()); {
+		switch rank, draft := folder.ParseRankName(entry.Name()); {
 		case draft:
 			unfinished = append(unfinished, rank)
 		case rank >= 0:
 			names = append(names, entry.Name())
 		case !strings.HasPrefix(entry.Name(), "."):
-			if _, err := os.Stat(filepath.Join(dir, entry.Name(), manifest.FileName)); err == nil {
+			if folder.IsBundle(filepath.Join(dir, entry.Name())) {
 				names = append(names, entry.Name())
 			}
 		}
@@ -109,26 +107,6 @@ func list(dir string) (names []string, drafts rankset.Set, err error) {
 		return nil, nil, fmt.Errorf("%s %w; name the folder that the job's ranks were given as -o, on a file system that all nodes share", dir, errNoRanks)
 	}
 	return names, drafts, nil
-}
-
-// Each calls do for 0 to n-1, on one worker for each CPU.
-func Each(ctx context.Context, n int, progress func(done, total int64), do func(i int) error) error {
-	g, inner := errgroup.WithContext(ctx)
-	g.SetLimit(runtime.GOMAXPROCS(0))
-	var mu sync.Mutex
-	var done int64
-	for i := 0; i < n && inner.Err() == nil; i++ {
-		g.Go(func() error {
-			err := do(i)
-			mu.Lock()
-			defer mu.Unlock()
-			if done++; progress != nil {
-				progress(done, int64(n))
-			}
-			return err
-		})
-	}
-	return cmp.Or(g.Wait(), ctx.Err())
 }
 
 type collector struct {

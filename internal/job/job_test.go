@@ -18,6 +18,7 @@ import (
 	"github.com/tracepact/tracepact/bundle"
 	"github.com/tracepact/tracepact/capture"
 	"github.com/tracepact/tracepact/contract"
+	"github.com/tracepact/tracepact/internal/folder"
 	"github.com/tracepact/tracepact/internal/job"
 	"github.com/tracepact/tracepact/internal/jobgen"
 	"github.com/tracepact/tracepact/internal/rankset"
@@ -53,7 +54,7 @@ func tag(rank int, key, value string) edit {
 }
 
 func rank(dir string, n int, file ...string) string {
-	return filepath.Join(dir, bundle.RankName(n), filepath.Join(file...))
+	return filepath.Join(dir, folder.RankName(n), filepath.Join(file...))
 }
 
 func replace(path, old, with string) {
@@ -189,16 +190,16 @@ func TestChangesAfterCollecting(t *testing.T) {
 		{"all removed", "/ranks/0/path", "ranks", func(d string) {
 			check(errors.Join(os.RemoveAll(rank(d, 0)), os.RemoveAll(rank(d, 1)), os.RemoveAll(rank(d, 2))))
 		}},
-		{"the size", "/size", "job", func(d string) { replace(d+"/"+bundle.JobFile, `"size": 3`, `"size": 2`) }},
-		{"a straggler", "/labels", "job", func(d string) { replace(d+"/"+bundle.JobFile, `"ratio": 1`, `"ratio": 9`) }},
-		{"a rank's duration", "/ranks/0", "job", func(d string) { replace(d+"/"+bundle.JobFile, `"max_ns": 4`, `"max_ns": 5`) }},
-		{"not JSON", "", "job", func(d string) { check(os.Truncate(d+"/"+bundle.JobFile, 50)) }},
+		{"the size", "/size", "job", func(d string) { replace(d+"/"+folder.JobFile, `"size": 3`, `"size": 2`) }},
+		{"a straggler", "/labels", "job", func(d string) { replace(d+"/"+folder.JobFile, `"ratio": 1`, `"ratio": 9`) }},
+		{"a rank's duration", "/ranks/0", "job", func(d string) { replace(d+"/"+folder.JobFile, `"max_ns": 4`, `"max_ns": 5`) }},
+		{"not JSON", "", "job", func(d string) { check(os.Truncate(d+"/"+folder.JobFile, 50)) }},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			dir := generate(t, 3, nil)
 			check(must(job.Collect(t.Context(), dir, job.Options{})).Write(dir, false))
 			c.change(dir)
-			if v := must(job.Validate(t.Context(), filepath.Join(dir, bundle.JobFile))); v.OK || v.Faults[0].Pointer != c.pointer {
+			if v := must(job.Validate(t.Context(), filepath.Join(dir, folder.JobFile))); v.OK || v.Faults[0].Pointer != c.pointer {
 				t.Errorf("validate finds %v, want %s", v.Faults, c.pointer)
 			}
 			if r := must(audit.Run(t.Context(), dir, audit.Options{})); !slices.Contains(r.Named(audit.Failed), c.check) {

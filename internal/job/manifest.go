@@ -6,16 +6,15 @@
 package job
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 
-	"github.com/tracepact/tracepact/bundle"
 	"github.com/tracepact/tracepact/contract"
-	"github.com/tracepact/tracepact/internal/safefile"
+	"github.com/tracepact/tracepact/internal/folder"
+	"github.com/tracepact/tracepact/internal/jsonfile"
 	"github.com/tracepact/tracepact/internal/text"
 	"github.com/tracepact/tracepact/manifest"
 	"github.com/tracepact/tracepact/schemas"
@@ -146,7 +145,7 @@ const (
 func Load(path string) (*Manifest, error) {
 	dir := path
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		path = filepath.Join(dir, bundle.JobFile)
+		path = filepath.Join(dir, folder.JobFile)
 	}
 	m, faults, err := read(path)
 	switch {
@@ -168,13 +167,7 @@ func read(path string) (*Manifest, []schemas.Fault, error) {
 		return nil, nil, err
 	}
 	var m Manifest
-	var faults []schemas.Fault
-	if data, err = text.Decode(data); err == nil {
-		faults, err = schemas.Validate("job", data)
-	}
-	if err == nil && len(faults) == 0 {
-		err = json.Unmarshal(data, &m)
-	}
+	faults, err := jsonfile.Decode("job", data, &m)
 	if err != nil {
 		faults = []schemas.Fault{{Message: "this is not a job manifest in JSON: " + err.Error()}}
 	}
@@ -187,16 +180,12 @@ func read(path string) (*Manifest, []schemas.Fault, error) {
 // Write writes m into its job's folder. One that says the same is left as it
 // is; another is replaced only with force.
 func (m *Manifest) Write(dir string, force bool) error {
-	path := filepath.Join(dir, bundle.JobFile)
+	path := filepath.Join(dir, folder.JobFile)
 	if _, err := os.Lstat(path); err == nil && !force {
 		if old, err := Load(path); err == nil && len(m.differences(old)) == 0 {
 			return nil
 		}
 		return fmt.Errorf("%s: %w, and does not describe the ranks as they are now; pass --force to replace it", path, fs.ErrExist)
 	}
-	data, err := schemas.Marshal("job", m)
-	if err != nil {
-		return err
-	}
-	return safefile.WriteBytes(path, 0o600, force, data)
+	return jsonfile.Write("job", path, 0o600, force, m)
 }

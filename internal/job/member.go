@@ -21,6 +21,8 @@ import (
 
 	"github.com/tracepact/tracepact/bundle"
 	"github.com/tracepact/tracepact/contract"
+	"github.com/tracepact/tracepact/internal/folder"
+	"github.com/tracepact/tracepact/internal/safefile"
 	"github.com/tracepact/tracepact/internal/text"
 	"github.com/tracepact/tracepact/manifest"
 	"github.com/tracepact/tracepact/nsys"
@@ -53,7 +55,7 @@ func (r *member) fail(code contract.Code, format string, args ...any) {
 // readMember reads a bundle of the job. What is wrong with it becomes a finding.
 func readMember(ctx context.Context, dir, name string, opts Options) *member {
 	r := &member{Rank: Rank{Path: name, Status: manifest.Incomplete, Labels: []RankLabel{}}}
-	r.Rank.Rank, _ = bundle.ParseRankName(name)
+	r.Rank.Rank, _ = folder.ParseRankName(name)
 	dir = filepath.Join(dir, name)
 	b, err := openRegular(ctx, dir, &r.ManifestSHA256)
 	if err != nil {
@@ -95,7 +97,7 @@ func openRegular(ctx context.Context, dir string, sum *string) (*bundle.Bundle, 
 		err = fmt.Errorf("%s is not a regular file", path)
 	}
 	if err == nil {
-		*sum, _, err = bundle.HashFile(ctx, path)
+		*sum, _, err = safefile.Hash(ctx, path)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%w; copy or capture it again", err)

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/tracepact/tracepact/bundle"
+	"github.com/tracepact/tracepact/internal/folder"
 	"github.com/tracepact/tracepact/internal/text"
 	"github.com/tracepact/tracepact/manifest"
 	"github.com/tracepact/tracepact/schemas"
@@ -76,7 +77,7 @@ type Verification struct {
 
 // Verify collects the job in dir again, and writes nothing.
 func Verify(ctx context.Context, dir string, opts Options) (*Verification, error) {
-	path := filepath.Join(dir, bundle.JobFile)
+	path := filepath.Join(dir, folder.JobFile)
 	_, err := os.Lstat(path)
 	v := &Verification{Collected: err == nil}
 	if v.Manifest, err = Collect(ctx, dir, opts); v.Collected && errors.Is(err, errNoRanks) {
@@ -141,7 +142,7 @@ func CompareRanks(v *bundle.Validation, fixture string) error {
 	entries, err := os.ReadDir(fixture)
 	var gone []string
 	for _, entry := range entries {
-		if rank, draft := bundle.ParseRankName(entry.Name()); rank >= 0 && !draft {
+		if rank, draft := folder.ParseRankName(entry.Name()); rank >= 0 && !draft {
 			if _, err := os.Stat(filepath.Join(filepath.Dir(v.Path), entry.Name())); err != nil {
 				gone = append(gone, entry.Name())
 			}

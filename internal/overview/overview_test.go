@@ -12,10 +12,11 @@ import (
 	"github.com/tracepact/tracepact/bundle"
 	"github.com/tracepact/tracepact/capture"
 	"github.com/tracepact/tracepact/contract"
+	"github.com/tracepact/tracepact/internal/jsonfile"
+	"github.com/tracepact/tracepact/internal/safefile"
 	"github.com/tracepact/tracepact/internal/tracegen"
 	"github.com/tracepact/tracepact/manifest"
 	"github.com/tracepact/tracepact/nsys"
-	"github.com/tracepact/tracepact/schemas"
 	"github.com/tracepact/tracepact/tune"
 )
 
@@ -50,7 +51,7 @@ func open(t *testing.T, dir string) *Bundle {
 	t.Helper()
 	b, err := OpenBundle(t.Context(), dir, nsys.Options{})
 	check(t, err)
-	_, err = schemas.Marshal("overview", b)
+	_, err = jsonfile.Marshal("overview", b)
 	check(t, err)
 	return b
 }
@@ -122,7 +123,7 @@ func TestOnlyEvidenceMakesAPass(t *testing.T) {
 				listed := b.Manifest.Artifacts
 				b.Manifest.Artifacts = nil
 				for _, a := range listed {
-					if a.SHA256, a.SizeBytes, err = bundle.HashFile(t.Context(), b.Path(a.Path)); err == nil {
+					if a.SHA256, a.SizeBytes, err = safefile.Hash(t.Context(), b.Path(a.Path)); err == nil {
 						b.Manifest.Artifacts = append(b.Manifest.Artifacts, a)
 					}
 				}

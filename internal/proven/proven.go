@@ -14,9 +14,10 @@ import (
 
 	"github.com/tracepact/tracepact/bundle"
 	"github.com/tracepact/tracepact/contract"
+	"github.com/tracepact/tracepact/internal/jsonfile"
+	"github.com/tracepact/tracepact/internal/safefile"
 	"github.com/tracepact/tracepact/internal/text"
 	"github.com/tracepact/tracepact/manifest"
-	"github.com/tracepact/tracepact/schemas"
 )
 
 // A Bundle is one that passed, and has not changed since.
@@ -49,7 +50,7 @@ func Open(ctx context.Context, dir string) (*Bundle, error) {
 	if err := g.Wait(); err != nil {
 		return nil, err
 	}
-	if err := schemas.Load("ledger", b.Path(bundle.LedgerFile), &b.Ledger); err != nil {
+	if err := jsonfile.Load("ledger", b.Path(bundle.LedgerFile), &b.Ledger); err != nil {
 		return nil, err
 	}
 	if !b.Ledger.OK {
@@ -63,7 +64,7 @@ func (b *Bundle) verify(ctx context.Context, a manifest.Artifact) error {
 	if info, err := os.Stat(b.Path(a.Path)); err != nil || !info.Mode().IsRegular() {
 		return fmt.Errorf("%s is missing, and the manifest lists it; restore the whole bundle", b.Path(a.Path))
 	}
-	sum, size, err := bundle.HashFile(ctx, b.Path(a.Path))
+	sum, size, err := safefile.Hash(ctx, b.Path(a.Path))
 	if err == nil && (sum != a.SHA256 || size != a.SizeBytes) {
 		err = fmt.Errorf("%s has changed since the bundle was sealed; restore it, or capture it again", b.Path(a.Path))
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tracepact/tracepact/audit"
 	"github.com/tracepact/tracepact/bundle"
+	"github.com/tracepact/tracepact/internal/folder"
 	"github.com/tracepact/tracepact/internal/text"
 	"github.com/tracepact/tracepact/manifest"
 )
@@ -71,7 +72,7 @@ func AuditVerdicts(r *audit.Receipt) *Verdicts {
 	}
 	suite, file := Suite{Name: r.Bundle}, filepath.Join(r.Bundle, manifest.FileName)
 	if r.Kind == bundle.KindJob {
-		file = filepath.Join(r.Bundle, bundle.JobFile)
+		file = filepath.Join(r.Bundle, folder.JobFile)
 	}
 	states := map[audit.Status]CaseState{audit.Passed: CasePassed, audit.Failed: CaseFailed, audit.NotChecked: CaseSkipped}
 	for _, c := range r.Checks {

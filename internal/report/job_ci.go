@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"path/filepath"
 
-	"github.com/tracepact/tracepact/bundle"
+	"github.com/tracepact/tracepact/internal/folder"
 	"github.com/tracepact/tracepact/internal/job"
 )
 
@@ -26,7 +26,7 @@ func JobVerdicts(verb, dir string, m *job.Manifest) *Verdicts {
 		}
 		c.Details, v.Lines = append(c.Details, line), append(v.Lines, line)
 		v.Annotations = append(v.Annotations, Annotation{
-			Level: level, File: filepath.Join(dir, bundle.JobFile), Title: cmp.Or(f.Label, "job") + ": " + string(f.Code), Message: f.Message,
+			Level: level, File: filepath.Join(dir, folder.JobFile), Title: cmp.Or(f.Label, "job") + ": " + string(f.Code), Message: f.Message,
 		})
 	}
 	for _, f := range m.Findings {

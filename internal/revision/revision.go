@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tracepact/tracepact/internal/folder"
 	"github.com/tracepact/tracepact/internal/safefile"
 	"github.com/tracepact/tracepact/internal/text"
 )
@@ -77,9 +78,7 @@ func Of(ctx context.Context, dir string) (Revision, error) {
 
 func inBundle(path string) bool {
 	dir := filepath.Dir(path)
-	_, err := os.Stat(filepath.Join(dir, "capture-manifest.json"))
-	draft, _ := filepath.Match(".*.partial-*", filepath.Base(dir))
-	return err == nil || draft || filepath.Base(path) == "job-manifest.json"
+	return folder.IsBundle(dir) || folder.IsDraft(filepath.Base(dir)) || filepath.Base(path) == folder.JobFile
 }
 
 func describe(ctx context.Context, h io.Writer, path string) error {

@@ -1,9 +1,9 @@
-// Package safefile writes files that appear whole or not at all.
+// Package safefile writes files that appear whole or not at all, and reads
+// files without changing them.
 package safefile
 
 import (
 	"bufio"
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -56,19 +56,4 @@ func WriteBytes(path string, perm fs.FileMode, force bool, data []byte) error {
 		_, err := w.Write(data)
 		return err
 	})
-}
-
-// Copy is io.Copy that stops when ctx ends.
-func Copy(ctx context.Context, w io.Writer, r io.Reader) (total int64, err error) {
-	for err == nil {
-		var n int64
-		if err = ctx.Err(); err == nil {
-			n, err = io.CopyN(w, r, 8<<20)
-		}
-		total += n
-	}
-	if errors.Is(err, io.EOF) {
-		err = nil
-	}
-	return total, err
 }

@@ -5,11 +5,12 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"net/url"
-	"path/filepath"
 	"strings"
 
 	_ "github.com/mattn/go-sqlite3" // the driver
+
+	"github.com/tracepact/tracepact/internal/marker"
+	"github.com/tracepact/tracepact/internal/safefile"
 )
 
 // Where an export keeps what its processes were given.
@@ -18,7 +19,7 @@ const (
 	system       = "TARGET_INFO_SYSTEM_ENV"
 	variableRows = "name LIKE '%ENVIRONMENT_VARIABLE%'"
 	argumentRows = "name LIKE 'PROCESS%:ARGUMENT%'"
-	tagRows      = "value GLOB 'TRACEPACT_TAG_*'"
+	tagRows      = "value GLOB '" + marker.TagPrefix + "*'"
 )
 
 // An export is an open SQLite file.
@@ -28,11 +29,11 @@ type export struct {
 }
 
 func open(ctx context.Context, path, options string) (*export, error) {
-	path, err := filepath.Abs(path)
+	name, err := safefile.SQLiteName(path, options)
 	if err != nil {
 		return nil, err
 	}
-	db, err := sql.Open("sqlite3", (&url.URL{Scheme: "file", Path: path, RawQuery: options}).String())
+	db, err := sql.Open("sqlite3", name)
 	if err != nil {
 		return nil, err
 	}
@@ -67,7 +68,7 @@ func (e *export) each(ctx context.Context, query string, visit func(a, b string)
 // export holds. It returns how many variables it saw, secret or not, apart
 // from those of tracepact itself.
 func (s *Set) Scan(ctx context.Context, path string) (variables int, err error) {
-	e, err := open(ctx, path, "mode=ro&immutable=1")
+	e, err := open(ctx, path, safefile.SQLiteReadOnly)
 	if err != nil {
 		return 0, fmt.Errorf("%s: %w", path, err)
 	}
@@ -83,7 +84,7 @@ func (s *Set) Scan(ctx context.Context, path string) (variables int, err error) 
 		}
 		for pair := range strings.SplitSeq(text, separator) {
 			s.notePair(strings.TrimSpace(pair))
-			if isEnvironment && strings.Contains(pair, "=") && !strings.HasPrefix(pair, "TRACEPACT_TAG_") {
+			if isEnvironment && strings.Contains(pair, "=") && !marker.IsTag(pair) {
 				variables++
 			}
 		}

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tracepact/tracepact/nsys"
+	"github.com/tracepact/tracepact/internal/marker"
 )
 
 // Mark stands where something was removed.
@@ -49,7 +49,7 @@ func (s *Set) note(name, value string) bool {
 	if strings.HasPrefix(value, `"`) && strings.HasSuffix(value, `"`) {
 		value = strings.Trim(value, `"`)
 	}
-	if value == "" || value == Mark || nsys.IsTag(name) || slices.Contains(s.Except, name) {
+	if value == "" || value == Mark || marker.IsTag(name) || slices.Contains(s.Except, name) {
 		return false
 	}
 	word := strings.ToUpper(strings.NewReplacer("-", "_", ".", "_").Replace(strings.TrimLeft(name, "-")))

@@ -14,9 +14,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tracepact/tracepact/internal/jsonfile"
 	"github.com/tracepact/tracepact/internal/text"
 	"github.com/tracepact/tracepact/internal/trial"
-	"github.com/tracepact/tracepact/schemas"
 )
 
 // arrayPrefix starts the name of each array's job and folder.
@@ -60,7 +60,7 @@ func (r *run) adopt(ctx context.Context) error {
 	taken := map[int]bool{}
 	for _, id := range orders(r.dir) {
 		var o order
-		if err := schemas.Load("slurm-task", filepath.Join(r.dir, id.array, orderName(id.index)), &o); err != nil {
+		if err := jsonfile.Load("slurm-task", filepath.Join(r.dir, id.array, orderName(id.index)), &o); err != nil {
 			return fmt.Errorf("%w; cancel the job %s and delete its folder", err, id.array)
 		}
 		t := &task{taskID: id, adopted: true}
@@ -170,7 +170,7 @@ func (r *run) submitArray(ctx context.Context, lanes []lane) error {
 			o.Requests, t.claims = append(o.Requests, r.Requests[i]), append(t.claims, claim(r.Requests[i]))
 		}
 		if tasks = append(tasks, t); err == nil {
-			err = write(filepath.Join(dir, orderName(index)), "slurm-task", o)
+			err = jsonfile.Write("slurm-task", filepath.Join(dir, orderName(index)), 0o666, true, o)
 		}
 	}
 	var id string

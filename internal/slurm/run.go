@@ -10,9 +10,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tracepact/tracepact/internal/jsonfile"
 	"github.com/tracepact/tracepact/internal/text"
 	"github.com/tracepact/tracepact/internal/trial"
-	"github.com/tracepact/tracepact/schemas"
 )
 
 const (
@@ -158,7 +158,7 @@ func (r *run) gather() error {
 		for k := 0; k < len(t.places) && (finished || !r.Together); k++ {
 			if i := t.places[k]; i >= 0 && (finished || files[t.array][replyName(t.index, k)]) {
 				var got reply
-				if err := schemas.Load("slurm-result", filepath.Join(r.dir, t.array, replyName(t.index, k)), &got); err != nil {
+				if err := jsonfile.Load("slurm-result", filepath.Join(r.dir, t.array, replyName(t.index, k)), &got); err != nil {
 					got.Result = trial.Lost(r.Requests[i], err.Error())
 				}
 				if err := r.done(i, got.Result); err != nil {

@@ -7,9 +7,8 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/tracepact/tracepact/internal/safefile"
+	"github.com/tracepact/tracepact/internal/jsonfile"
 	"github.com/tracepact/tracepact/internal/trial"
-	"github.com/tracepact/tracepact/schemas"
 )
 
 // An order is N.task.json in an array's folder: the trials of task N, in order.
@@ -28,18 +27,10 @@ type reply struct {
 func orderName(index int) string    { return fmt.Sprintf("%d.task.json", index) }
 func replyName(index, k int) string { return fmt.Sprintf("%d.%d.result.json", index, k) }
 
-func write(path, schema string, v any) error {
-	data, err := schemas.Marshal(schema, v)
-	if err != nil {
-		return err
-	}
-	return safefile.WriteBytes(path, 0o666, true, data)
-}
-
 // Work carries out one task of the array whose folder is dir, on this node.
 func Work(ctx context.Context, dir string, index int) error {
 	var o order
-	if err := schemas.Load("slurm-task", filepath.Join(dir, orderName(index)), &o); err != nil {
+	if err := jsonfile.Load("slurm-task", filepath.Join(dir, orderName(index)), &o); err != nil {
 		return fmt.Errorf("%w; put the output on a file system that all nodes share", err)
 	}
 	for k, r := range o.Requests {
@@ -59,7 +50,7 @@ func Work(ctx context.Context, dir string, index int) error {
 		if node := os.Getenv("SLURMD_NODENAME"); node != "" {
 			result.Host = node
 		}
-		if err := write(filepath.Join(dir, replyName(index, k)), "slurm-result", reply{"tracepact/slurm-result/1", result}); err != nil {
+		if err := jsonfile.Write("slurm-result", filepath.Join(dir, replyName(index, k)), 0o666, true, reply{"tracepact/slurm-result/1", result}); err != nil {
 			return err
 		}
 	}

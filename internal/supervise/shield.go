@@ -9,21 +9,19 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
-)
 
-// exposeMarker is the argument that turns this executable into the step that
-// [Exposed] puts before a command. Traces record it, so package nsys knows it too.
-const exposeMarker = "--tracepact-expose"
+	"github.com/tracepact/tracepact/internal/marker"
+)
 
 // Exposed returns a command line that runs argv with SIGTERM unblocked again,
 // for a program that a shielded [Command] starts. The process stays the same.
 func Exposed(argv []string) ([]string, error) {
 	self, err := os.Executable()
-	return append([]string{self, exposeMarker}, argv...), err
+	return append([]string{self, marker.Expose}, argv...), err
 }
 
 func init() {
-	if len(os.Args) < 3 || os.Args[1] != exposeMarker {
+	if len(os.Args) < 3 || os.Args[1] != marker.Expose {
 		return
 	}
 	waitAtStartLine()

@@ -80,7 +80,7 @@ func Run(ctx context.Context, c Command) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	argv := []string{self, marker}
+	argv := []string{self, supervisorArgument}
 	if c.Isolate {
 		argv = slices.Concat([]string{"unshare", "--user", "--map-current-user", "--pid", "--fork", "--mount-proc", "--kill-child"}, argv)
 	}

@@ -14,15 +14,15 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// marker is the argument that turns any program that links this package into
+// supervisorArgument is the argument that turns any program that links this package into
 // a supervisor, so that library users need no second executable.
-const marker = "--tracepact-supervisor"
+const supervisorArgument = "--tracepact-supervisor"
 
 // The descriptors that a supervisor inherits.
 const ordersFD, verdictFD = 3, 4
 
 func init() {
-	if len(os.Args) != 2 || os.Args[1] != marker {
+	if len(os.Args) != 2 || os.Args[1] != supervisorArgument {
 		return
 	}
 	syscall.CloseOnExec(ordersFD)

@@ -3,10 +3,11 @@ package supervise
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/tracepact/tracepact/internal/safefile"
 )
 
 // StartVariable names a [StartLine] in the environment of an [Exposed] command,
@@ -22,10 +23,7 @@ type StartLine struct {
 
 // NewStartLine returns a line for so many commands.
 func NewStartLine(commands int) (StartLine, error) {
-	dir, err := os.MkdirTemp("", "tracepact-start-")
-	if err == nil {
-		dir, err = filepath.Abs(dir)
-	}
+	dir, err := safefile.TempDir()
 	return StartLine{dir, commands}, err
 }
 

@@ -16,10 +16,9 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/tracepact/tracepact/bundle"
+	"github.com/tracepact/tracepact/internal/jsonfile"
 	"github.com/tracepact/tracepact/internal/revision"
-	"github.com/tracepact/tracepact/internal/safefile"
 	"github.com/tracepact/tracepact/internal/spec"
-	"github.com/tracepact/tracepact/schemas"
 )
 
 const (
@@ -99,7 +98,7 @@ func OpenJournal(ctx context.Context, dir string, s *spec.Spec, inner Executor, 
 	j.Root = filepath.Join(dir, journalPrefix+strconv.Itoa(n))
 	if n > 0 {
 		var old state
-		if err := readJSON(filepath.Join(j.Root, stateFile), &old); err != nil {
+		if err := jsonfile.Load("journal", filepath.Join(j.Root, stateFile), &old); err != nil {
 			j.Why = "the earlier run's journal cannot be read"
 		} else if j.Why = j.state.changeSince(old); fresh {
 			j.Why = "a fresh run was asked for"
@@ -156,7 +155,7 @@ func (j *Journal) Edited(ctx context.Context) []string {
 }
 
 func (j *Journal) save() error {
-	return writeJSON(filepath.Join(j.Root, stateFile), "journal", j.state)
+	return jsonfile.Write("journal", filepath.Join(j.Root, stateFile), 0o666, true, j.state)
 }
 
 // Run implements [Executor]. It hands on only the requests that it has no
@@ -225,13 +224,13 @@ func (j *Journal) keep(r Request, result Result) error {
 	if err := os.MkdirAll(filepath.Dir(j.recordPath(r)), 0o777); err != nil {
 		return err
 	}
-	return writeJSON(j.recordPath(r), "trial", record{"tracepact/trial/1", r.fingerprint(), result})
+	return jsonfile.Write("trial", j.recordPath(r), 0o666, true, record{"tracepact/trial/1", r.fingerprint(), result})
 }
 
 // recall returns the result of r if it is on disk with its evidence.
 func (j *Journal) recall(r Request) (Result, bool) {
 	var kept record
-	if readJSON(j.recordPath(r), &kept) != nil || kept.Request != r.fingerprint() {
+	if jsonfile.Load("trial", j.recordPath(r), &kept) != nil || kept.Request != r.fingerprint() {
 		return Result{}, false
 	}
 	result := kept.Result
@@ -247,20 +246,4 @@ func (j *Journal) recall(r Request) (Result, bool) {
 		}
 	}
 	return result, true
-}
-
-func readJSON(path string, v any) error {
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return err
-	}
-	return json.Unmarshal(data, v)
-}
-
-func writeJSON(path, schema string, v any) error {
-	data, err := schemas.Marshal(schema, v)
-	if err != nil {
-		return err
-	}
-	return safefile.WriteBytes(path, 0o666, true, data)
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tracepact/tracepact/internal/jsonfile"
 	"github.com/tracepact/tracepact/internal/spec"
 	"github.com/tracepact/tracepact/internal/testenv"
 )
@@ -102,7 +103,7 @@ func TestJournalResumesUntilSomethingChanges(t *testing.T) {
 func TestJournalFixtureOpens(t *testing.T) {
 	var s state
 	var r record
-	err := errors.Join(readJSON("testdata/journal.json", &s), readJSON("testdata/screen.trial.json", &r))
+	err := errors.Join(jsonfile.Load("journal", "testdata/journal.json", &s), jsonfile.Load("trial", "testdata/screen.trial.json", &r))
 	if err != nil || len(s.Sources.Code) != 1 || r.Result.Status != OK || r.Result.Processes[0].Kept == 0 {
 		t.Errorf("got %+v and %+v: %v", s, r, err)
 	}

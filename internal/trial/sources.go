@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tracepact/tracepact/bundle"
+	"github.com/tracepact/tracepact/internal/safefile"
 	"github.com/tracepact/tracepact/internal/spec"
 	"github.com/tracepact/tracepact/internal/text"
 )
@@ -149,7 +149,7 @@ func stamp(ctx context.Context, path string) string {
 		return "absent"
 	}
 	if info.Mode().IsRegular() && info.Size() <= maxHashedBytes {
-		if sum, _, err := bundle.HashFile(context.WithoutCancel(ctx), path); err == nil {
+		if sum, _, err := safefile.Hash(context.WithoutCancel(ctx), path); err == nil {
 			return sum
 		}
 	}

@@ -1,0 +1,96 @@
+// Package folder knows the folders that tracepact writes (bundles, sets of runs
+// and jobs) by their names and contents, and makes each appear by one rename.
+package folder
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tracepact/tracepact/manifest"
+)
+
+// JobFile is the name of a job's manifest, beside the bundles of its ranks.
+const JobFile = "job-manifest.json"
+
+// RankName returns the name of a rank's bundle in its job's folder.
+func RankName(rank int) string { return fmt.Sprintf("rank-%04d", rank) }
+
+var rankName = regexp.MustCompile(`^(?:rank-(\d{4,7})|\.rank-(\d{4,7})` + regexp.QuoteMeta(draftMark) + `\d+)$`)
+
+// ParseRankName returns the rank that a folder is named for, or -1. draft says
+// that the rank is still being written, or was killed meanwhile.
+func ParseRankName(name string) (rank int, draft bool) {
+	m := rankName.FindStringSubmatch(name)
+	if m == nil {
+		return -1, false
+	}
+	rank, _ = strconv.Atoi(m[1] + m[2]) // at most seven digits
+	return rank, m[2] != ""
+}
+
+// InJob reports whether a job's folder may hold an entry of that name.
+func InJob(name string) bool {
+	rank, _ := ParseRankName(name)
+	return rank >= 0 || name == JobFile
+}
+
+// IsBundle reports whether dir has a capture manifest, valid or not.
+func IsBundle(dir string) bool {
+	_, err := os.Lstat(filepath.Join(dir, manifest.FileName))
+	return err == nil
+}
+
+// IsJob reports whether dir is the folder of a job, collected or not.
+func IsJob(dir string) bool {
+	entries, _ := os.ReadDir(dir) // what cannot be listed is no job
+	return !IsBundle(dir) && slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return InJob(entry.Name()) })
+}
+
+// draftMark is in the hidden name of a folder that is being written.
+const draftMark = ".partial-"
+
+// IsDraft reports whether a folder of that name is being written, or was left by a kill.
+func IsDraft(name string) bool {
+	return strings.HasPrefix(name, ".") && strings.Contains(name[1:], draftMark)
+}
+
+// Within reports whether path, which need not exist yet, would lie in dir.
+func Within(path, dir string) bool {
+	inside, err := os.Stat(dir)
+	path, _ = filepath.Abs(path)
+	for below := ""; err == nil && path != below; below, path = path, filepath.Dir(path) {
+		if info, err := os.Stat(path); err == nil && os.SameFile(info, inside) {
+			return true
+		}
+	}
+	return false
+}
+
+// Holds reports whether path exists and, with every link followed, lies in dir.
+func Holds(dir, path string) bool {
+	path, err := filepath.Abs(path)
+	if err == nil {
+		path, err = filepath.EvalSymlinks(path)
+	}
+	return err == nil && Within(path, dir)
+}
+
+// Spare refuses an output inside a bundle that is an input, or holds one. A file
+// that its manifest does not list would make that bundle fail its audit.
+func Spare(output string, inputs ...string) error {
+	for _, dir := range inputs {
+		if info, err := os.Stat(dir); err == nil && !info.IsDir() {
+			dir = filepath.Dir(dir)
+		}
+		if IsBundle(dir) && Within(output, dir) {
+			return fmt.Errorf("%s is inside the bundle %s, which must not change, or it would fail its audit; choose a place outside it", output, dir)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,60 @@
+package safefile
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"io"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// Hash returns the SHA-256 of a file in hexadecimal, and its size. It also
+// writes the file's bytes to each of copies.
+func Hash(ctx context.Context, path string, copies ...io.Writer) (sum string, sizeBytes int64, err error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return "", 0, err
+	}
+	defer f.Close()
+	h := sha256.New()
+	if sizeBytes, err = Copy(ctx, io.MultiWriter(append(copies, h)...), f); err != nil {
+		return "", 0, err
+	}
+	return hex.EncodeToString(h.Sum(nil)), sizeBytes, nil
+}
+
+// PlainPath reports whether path is relative and stays inside its folder, on
+// any system.
+func PlainPath(path string) bool {
+	return fs.ValidPath(path) && path != "." && !strings.ContainsAny(path, "\\:\x00")
+}
+
+// SQLiteName returns the name by which go-sqlite3 opens a file with some options,
+// whatever characters its path holds.
+func SQLiteName(path, options string) (string, error) {
+	path, err := filepath.Abs(path)
+	return (&url.URL{Scheme: "file", Path: path, RawQuery: options}).String(), err
+}
+
+// SQLiteReadOnly are the options with which SQLite writes nothing beside a file.
+const SQLiteReadOnly = "mode=ro&immutable=1"
+
+// Copy is io.Copy that stops when ctx ends.
+func Copy(ctx context.Context, w io.Writer, r io.Reader) (total int64, err error) {
+	for err == nil {
+		var n int64
+		if err = ctx.Err(); err == nil {
+			n, err = io.CopyN(w, r, 8<<20)
+		}
+		total += n
+	}
+	if errors.Is(err, io.EOF) {
+		err = nil
+	}
+	return total, err
+}
