@@ -36,7 +36,8 @@ type Options struct {
 	Program string
 	// Key, if set, must have signed the bundle.
 	Key *bundle.Key
-	// Require names the checks that fail if they cannot be made. See [CheckNames].
+	// Require names the checks that fail if they cannot be made: some of
+	// [CheckNames], or "all" for each that this kind of bundle has.
 	Require []string
 	// ForbidSecrets makes what looks secret a failure, and not a warning.
 	ForbidSecrets bool
@@ -66,7 +67,7 @@ type auditor struct {
 // For the folder of a job, each check ends as it does on the worst rank.
 func Run(ctx context.Context, dir string, opts Options) (*Receipt, error) {
 	for _, name := range opts.Require {
-		if !slices.Contains(CheckNames(), name) {
+		if name != requireAll && !slices.Contains(CheckNames(), name) {
 			return nil, fmt.Errorf("there is no check %s to require%s", text.Quote(name), text.Suggest(name, CheckNames(), "choose from "+strings.Join(CheckNames(), ", ")))
 		}
 	}

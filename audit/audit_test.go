@@ -34,7 +34,7 @@ func ExampleRun() {
 		panic(err)
 	}
 	fmt.Println(receipt.OK, receipt.Binding, receipt.Named(audit.NotChecked))
-	// Output: true bound [session export signature]
+	// Output: true bound [session export sources signature]
 }
 
 // The files in testdata are never rebuilt: every release must still read them.

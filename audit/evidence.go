@@ -46,15 +46,10 @@ func (a *auditor) readExport(ctx context.Context) (*trace.Trace, error) {
 }
 
 func (a *auditor) readContract() (*contract.Contract, error) {
-	path, err := a.file(bundle.ContractFile)
-	if err != nil {
+	if _, err := a.file(bundle.ContractFile); err != nil {
 		return nil, err
 	}
-	c, err := contract.Load(path)
-	if err == nil && a.m.Rank != nil {
-		c = c.ForRank(a.m.Rank.Number)
-	}
-	return c, err
+	return a.b.Contract()
 }
 
 // recompute derives all that it can from the export and the contract alone, and

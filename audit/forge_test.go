@@ -84,7 +84,7 @@ func (f *forger) seal() {
 			f.m.Artifacts = append(f.m.Artifacts, manifest.Artifact{Path: a.Path, SizeBytes: int64(len(data)), SHA256: fmt.Sprintf("%x", sha256.Sum256(data))})
 		}
 	}
-	f.write(manifest.FileName, must(f.m.Marshal()))
+	f.write(manifest.FileName, must(f.m.JSON()))
 }
 
 func (f *forger) audit(opts audit.Options) *audit.Receipt { return run(f.t, f.dir, opts) }

@@ -16,7 +16,7 @@ import (
 // storedLedger reads the bundle's ledger as any JSON reader would, and not by
 // Go's lenient rules for keys.
 func (a *auditor) storedLedger() (*jsondoc.Document, error) {
-	data, err := a.b.ReadFile(bundle.LedgerFile, bundle.MaxLedgerBytes)
+	data, err := a.b.ReadFile(bundle.LedgerFile)
 	if err != nil {
 		return nil, err
 	}

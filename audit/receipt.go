@@ -85,7 +85,7 @@ type Check struct {
 }
 
 // CheckNames returns the names of the checks, in the order of a receipt. One
-// that has no meaning for a kind of bundle is not in its receipt.
+// that has no meaning for a kind of bundle is not in its receipt, unless it is required by name.
 func CheckNames() []string {
 	return []string{
 		"job", "ranks", "manifest", "status", "hashes", "unlisted", "links", "contract", "labels", "ledger", "timings", "reports", "verdict",
@@ -103,11 +103,18 @@ func (r *Receipt) Named(status Status) (names []string) {
 	return names
 }
 
+const requireAll = "all"
+
 func (r *Receipt) conclude(require []string) {
 	order := CheckNames()
+	for _, name := range require {
+		if name != requireAll && !slices.ContainsFunc(r.Checks, func(c Check) bool { return c.Name == name }) {
+			r.Checks = append(r.Checks, Check{Name: name, Status: NotChecked, Reason: fmt.Sprintf("a bundle of the kind %s has no such check", text.Quote(string(r.Kind)))})
+		}
+	}
 	slices.SortFunc(r.Checks, func(a, b Check) int { return slices.Index(order, a.Name) - slices.Index(order, b.Name) })
 	for i := range r.Checks {
-		if c := &r.Checks[i]; c.Status == NotChecked && slices.Contains(require, c.Name) {
+		if c := &r.Checks[i]; c.Status == NotChecked && (slices.Contains(require, c.Name) || slices.Contains(require, requireAll)) {
 			c.Status, c.Required, c.Reason = Failed, true, "required, but not checked: "+c.Reason
 		}
 	}

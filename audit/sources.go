@@ -10,7 +10,6 @@ import (
 
 	"github.com/tracepact/tracepact/internal/revision"
 	"github.com/tracepact/tracepact/internal/text"
-	"github.com/tracepact/tracepact/manifest"
 )
 
 // commitID keeps a manifest from giving git an option, or a name such as HEAD.
@@ -58,10 +57,8 @@ func (a *auditor) checkSources(ctx context.Context) (Check, error) {
 	switch {
 	case len(open) > 0:
 		c = notChecked("%s", strings.Join(open, "; "))
-	case len(claimed) == 0 && a.m.Origin == manifest.Captured:
-		c = passed("the capture was given no source, and the manifest claims none")
 	case len(claimed) == 0:
-		c = notChecked("the manifest names no source")
+		c = notChecked("the manifest names no source; `capture --source` records one")
 	}
 	c.Warnings = warnings
 	return c.unless(faults), nil

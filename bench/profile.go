@@ -5,7 +5,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/tracepact/tracepact/contract"
 	"github.com/tracepact/tracepact/internal/proven"
 )
 
@@ -28,11 +27,7 @@ func profile(ctx context.Context, bundles []*proven.Bundle) (ops []Operation, er
 			return nil, err
 		}
 		for _, l := range b.Ledger.Labels {
-			clock := proven.CPU
-			if l.On == contract.GPU {
-				clock = proven.GPUBusy
-			}
-			for _, ns := range proven.Times(timings[l.Name], clock) {
+			for _, ns := range proven.Times(timings[l.Name], proven.DefaultClock(l.On)) {
 				add("label", l.Name, ns)
 			}
 		}

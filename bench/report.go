@@ -74,6 +74,11 @@ func (r *Report) ErrorCount() (n int) {
 	return n
 }
 
+// OK reports whether the sweep is complete, has no error row, and measured something.
+func (r *Report) OK() bool {
+	return r.Complete() && r.ErrorCount() == 0 && slices.ContainsFunc(r.doc.Rows, func(row Row) bool { return row.Status == OK })
+}
+
 // Cell names a row's cell, as name=value pairs joined by spaces.
 func (r *Report) Cell(row Row) string {
 	pairs := make([]string, len(r.doc.Knobs))

@@ -2,7 +2,6 @@ package bundle
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -15,9 +14,6 @@ import (
 	"github.com/tracepact/tracepact/internal/text"
 	"github.com/tracepact/tracepact/manifest"
 )
-
-// MaxLedgerBytes bounds the size of a ledger that is read.
-const MaxLedgerBytes = 256 << 20
 
 // A Comparison says how a bundle differs from a committed one.
 type Comparison struct {
@@ -156,13 +152,9 @@ func (b *Bundle) stableFacts() (map[Difference]string, error) {
 	if _, listed := m.Artifact(LedgerFile); !listed {
 		return facts, nil
 	}
-	var ledger contract.Ledger
-	data, err := b.ReadFile(LedgerFile, MaxLedgerBytes)
-	if err == nil {
-		err = json.Unmarshal(data, &ledger)
-	}
+	ledger, err := b.Ledger()
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w; restore it, or make the bundle again", b.Path(LedgerFile), err)
+		return nil, err
 	}
 	for _, l := range ledger.Labels {
 		label(l.Name, "count", l.Count)

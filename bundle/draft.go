@@ -86,7 +86,7 @@ func (d *Draft) Seal(ctx context.Context, m *manifest.Manifest) (*Bundle, error)
 	if err := g.Wait(); err != nil {
 		return nil, err
 	}
-	data, err := m.Marshal()
+	data, err := m.JSON()
 	if err == nil {
 		err = safefile.WriteBytes(d.Path(manifest.FileName), 0o600, false, data)
 	}

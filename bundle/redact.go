@@ -141,7 +141,7 @@ func (r *redactor) rest(ctx context.Context) error {
 		if name == TimingsFile {
 			continue // numbers, and the names of the contract
 		}
-		data, err := text.ReadFile(r.to.Path(name), MaxLedgerBytes)
+		data, err := text.ReadFile(r.to.Path(name), maxReadBytes)
 		if err := errors.Join(err, r.refuse(name, string(data))); err != nil {
 			return err
 		}

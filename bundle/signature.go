@@ -22,8 +22,6 @@ import (
 const (
 	payloadType   = "application/vnd.in-toto+json"
 	predicateType = "https://github.com/tracepact/tracepact/capture/v1"
-
-	maxSignatureBytes = 64 << 20
 )
 
 // Sign adds a [SignatureFile] to the bundle in dir, once its files are as listed.
@@ -79,7 +77,7 @@ func (b *Bundle) CheckSignature(ctx context.Context, manifestSHA256 string, key 
 	if _, err := os.Lstat(b.Path(SignatureFile)); errors.Is(err, os.ErrNotExist) {
 		return ErrUnsigned
 	}
-	data, err := b.ReadFile(SignatureFile, maxSignatureBytes)
+	data, err := b.ReadFile(SignatureFile)
 	if err != nil {
 		return err
 	}

@@ -160,12 +160,3 @@ func openIntact(ctx context.Context, dir string) (*Bundle, *manifest.Document, e
 	}
 	return b, doc, err
 }
-
-// ReadFile returns a file that [Bundle.File] accepts, if it holds at most limitBytes.
-func (b *Bundle) ReadFile(name string, limitBytes int64) ([]byte, error) {
-	path, err := b.File(name)
-	if err != nil {
-		return nil, err
-	}
-	return text.ReadFile(path, limitBytes)
-}

@@ -43,6 +43,8 @@ const (
 type Label struct {
 	Name string
 	On   Placement
+	// Line is that of its name in the contract's source.
+	Line int
 	// ThreadsWritten says that the contract chose whose launches count.
 	ThreadsWritten bool
 	// Ranks lists the ranks of a job that the rule applies to, such as "0-3,8".

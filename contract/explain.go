@@ -89,11 +89,16 @@ func (l *label) leftOut() (s string) {
 	if l.ignored > 0 {
 		s += fmt.Sprintf(`; partial = "ignore" left out %s`, text.Count(l.ignored, "cut range"))
 	}
-	if l.outside > 0 {
-		s += fmt.Sprintf("; %s with its text lay outside every %s", text.Count(l.outside, "range"), text.Quote(l.parent.Name))
-		if parent := l.labels[l.parent.index]; parent.scope == trace.SameThread && l.onOtherThreadsOf(parent) {
-			s += fmt.Sprintf(`, some on other threads meanwhile: set threads = "process" on %s`, parent.quoted())
-		}
+	if l.outside == 0 {
+		return s
+	}
+	parent := l.labels[l.parent.index]
+	if l.domain == parent.domain && !slices.ContainsFunc(l.matched, func(id trace.StringID) bool { return !parent.matches(l.t.Strings[id]) }) {
+		return s + fmt.Sprintf("; the ranges with its text are instances of %s itself, and no range lies within itself: narrow one rule's `match`", parent.quoted())
+	}
+	s += fmt.Sprintf("; %s with its text lay outside every %s", text.Count(l.outside, "range"), parent.quoted())
+	if parent.scope == trace.SameThread && l.onOtherThreadsOf(parent) {
+		s += fmt.Sprintf(`, some on other threads meanwhile: set threads = "process" on %s`, parent.quoted())
 	}
 	return s
 }

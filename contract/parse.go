@@ -209,6 +209,7 @@ func (p *parser) rule(l *labelText, c *Contract) *rule {
 		memcpys:      p.limit("memcpys", l.Memcpys),
 		syncs:        p.limit("syncs", l.Syncs),
 	}
+	r.Line = p.file.Line(p.table + "name")
 	if p.choice("threads", l.Threads, "same", "process") == "process" {
 		r.scope = trace.SameProcess
 	}

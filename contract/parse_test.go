@@ -50,7 +50,7 @@ func TestContractsAsPeopleSaveThem(t *testing.T) {
 	utf16 := "\xff\xfe" + strings.Join(strings.Split(clean, ""), "\x00") + "\x00"
 	for _, variant := range []string{"\ufeff" + clean, strings.ReplaceAll(clean, "\n", "\r\n\r\n"), utf16, "[[Label]]\nName='a'\nON='GPU'"} {
 		c, err := contract.Parse("c.toml", []byte(variant))
-		if err != nil || c.Labels()[0] != (contract.Label{Name: "a", On: contract.GPU}) {
+		if err != nil || c.Labels()[0] != (contract.Label{Name: "a", On: contract.GPU, Line: 2 + strings.Count(variant, "]\r\n\r\n")}) {
 			t.Errorf("%q: %v", variant, err)
 		}
 	}

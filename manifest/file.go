@@ -38,8 +38,8 @@ func Read(path string) (*Document, error) {
 	return Parse(data), nil
 }
 
-// Marshal returns the manifest as JSON, after validating it.
-func (m *Manifest) Marshal() ([]byte, error) {
+// JSON returns the text of its file, after validating it.
+func (m *Manifest) JSON() ([]byte, error) {
 	if err := joinFaults(m.Faults()); err != nil {
 		return nil, fmt.Errorf("the manifest is not valid: %w", err)
 	}

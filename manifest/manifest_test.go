@@ -16,7 +16,7 @@ func TestFixturesSurviveARoundTrip(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		got, err := m.Marshal()
+		got, err := m.JSON()
 		if want, _ := os.ReadFile(path); err != nil || string(got) != string(want) {
 			t.Errorf("%s: %v\n%s", name, err, got)
 		}

@@ -89,8 +89,8 @@ func orEmpty[T any](list []T) []T {
 	return list
 }
 
-// Marshal returns the report as JSON, after validating it.
-func (r *Report) Marshal() ([]byte, error) {
+// JSON returns the text of its file, after validating it.
+func (r *Report) JSON() ([]byte, error) {
 	r.complete()
 	return jsonfile.Marshal("report", r)
 }

@@ -50,7 +50,7 @@ func (o *Options) write(r *Report) error {
 	if r.complete(); o.Output == "" {
 		return nil
 	}
-	data, err := r.Marshal()
+	data, err := r.JSON()
 	if err == nil {
 		err = os.MkdirAll(o.Output, 0o777)
 	}

@@ -33,7 +33,7 @@ func newTuner(s *spec.Spec, opts *Options) (*tuner, error) {
 	}
 	r := &Report{
 		Schema: Schema, Kernel: s.Name, MeasurementKind: Unmeasured, ConvergenceGate: GateNone,
-		Label: s.Measure.Label, Clock: string(s.Measure.Clock), Search: &p.Search,
+		Label: s.Measure.Label, Clock: s.Measure.Clock, Search: &p.Search,
 	}
 	if s.Gate != nil {
 		r.GateCC, r.ConvergenceGate = s.Gate.CC, GateFull

@@ -112,7 +112,7 @@ func standings(r *Report) (all []Standing) {
 
 func wantStandings(t *testing.T, r *Report, want ...Standing) {
 	t.Helper()
-	if _, err := r.Marshal(); err != nil || !slices.Equal(standings(r), want) {
+	if _, err := r.JSON(); err != nil || !slices.Equal(standings(r), want) {
 		t.Errorf("got %q (%v), want %q", standings(r), err, want)
 	}
 }

@@ -2,9 +2,7 @@ package main
 
 import (
 	"errors"
-	"fmt"
 	"runtime/debug"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -46,19 +44,10 @@ Each check ends as passed, failed or not checked. Only a failed one exits 1, so 
 	f.BoolVar(&opts.SkipExport, "skip-export", false, "do not have nsys export the .nsys-rep again")
 	format := ciFormatFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		// An unset variable in a CI script must not turn a demand into none.
-		for _, name := range []string{"run-id", "correlation-id", "program", "key", "require"} {
-			if value := f.Lookup(name).Value.String(); f.Changed(name) && (value == "" || value == "[]") {
-				return usageError(cmd, fmt.Errorf("--%s is empty", name))
-			}
-		}
 		if *keyPath != "" {
 			if opts.Key, err = bundle.LoadKey(*keyPath); err != nil {
 				return err
 			}
-		}
-		if slices.Contains(opts.Require, "all") {
-			opts.Require = audit.CheckNames()
 		}
 		debug.SetGCPercent(15) // as for readTrace
 		p := progress{what: "auditing"}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -42,8 +43,8 @@ After a kill, the same command keeps the finished rows and measures the rest.`,
 	format := formatFlag(cmd, "csv", "json", "text")
 	required(cmd, "output")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if opts.Prefix == "" || f.Changed("runs") && opts.Runs < 1 {
-			return usageError(cmd, errors.New("-o takes a name, and --runs a number from 1"))
+		if f.Changed("runs") && opts.Runs < 1 {
+			return usageError(cmd, errors.New("--runs must be at least 1"))
 		}
 		if err := place(); err != nil {
 			return err
@@ -57,7 +58,7 @@ After a kill, the same command keeps the finished rows and measures the rest.`,
 		if err != nil {
 			return err
 		}
-		return conclude(errors.Join(printSweep(cmd, *format, r), r.Close()), r.ErrorCount() == 0)
+		return cmp.Or(errors.Join(printSweep(cmd, *format, r), r.Close()), verdict(r.OK(), r.ErrorCount() == 0))
 	}
 	return cmd
 }

@@ -52,9 +52,8 @@ readable by their owner only; use --isolate for one that others will see.`,
 		if f.Changed("help") {
 			return cmd.Help()
 		}
-		cmd.DisableFlagParsing = false // or cobra skips the next check
-		if err := cmd.ValidateRequiredFlags(); err != nil {
-			return usageError(cmd, err)
+		if err := checkFlags(cmd); err != nil {
+			return err
 		}
 		if c.Timeout < 0 {
 			return usageError(cmd, errors.New("--timeout is negative"))

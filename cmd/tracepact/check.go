@@ -6,6 +6,7 @@ import (
 	"github.com/tracepact/tracepact/bundle"
 	"github.com/tracepact/tracepact/contract"
 	"github.com/tracepact/tracepact/internal/folder"
+	"github.com/tracepact/tracepact/internal/job"
 	"github.com/tracepact/tracepact/internal/report"
 )
 
@@ -33,7 +34,8 @@ func newCheck() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if b, err := bundle.Open(args[0]); err == nil && b.Manifest.Rank != nil {
+		b, _ := bundle.Open(args[0]) // nil for a bare trace
+		if b != nil && b.Manifest.Rank != nil {
 			c = c.ForRank(b.Manifest.Rank.Number)
 		}
 		var result *contract.Result
@@ -44,12 +46,21 @@ func newCheck() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if b, err := bundle.Open(args[0]); err == nil && !b.Manifest.Outcome.RanWhole() {
+		if b != nil && !b.Manifest.Outcome.RanWhole() {
 			warn(cmd, "this checks the trace alone; its bundle is %s: %s", b.Manifest.Status, b.Manifest.Outcome.Message)
 		}
 		ledger := &result.Ledger
 		return printVerdicts(cmd, *format, "ledger", ledger, func(t *report.Terminal) { t.Check(ledger) },
-			report.CheckVerdicts(ledger, args[0], *contractPath, c.Lines()))
+			report.CheckVerdicts(ledger, args[0], *contractPath, c.Labels()))
 	}
 	return cmd
+}
+
+// checkJob holds each rank's trace, and the job as a whole, to a contract.
+func checkJob(cmd *cobra.Command, dir string, c *contract.Contract, format string) error {
+	m, err := readJob(cmd, dir, job.Options{Contract: c})
+	if err != nil {
+		return err
+	}
+	return printJob(cmd, dir, m, format, "")
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"strconv"
@@ -33,7 +34,7 @@ there are too few runs to say, and else 0.`,
 	clock := &choice{options: []string{proven.GPUBusy, proven.GPUSpan, proven.CPU}}
 	cmd.Flags().Var(threshold, "threshold", "the slowdown that may pass")
 	cmd.Flags().Var(clock, "clock", "time GPU labels by gpu-busy (default, or a sweep's own), gpu-span or cpu")
-	force := cmd.Flags().Bool("force", false, "compare runs of different GPUs, drivers or contracts")
+	force := cmd.Flags().Bool("force", false, "compare runs of different GPUs, drivers or contracts, or mere launches by --clock cpu")
 	format := formatFlag(cmd, "text", "json", "markdown", "junit")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if v := threshold.value; threshold.bare && 0 < v && v < 1 {
@@ -55,10 +56,7 @@ there are too few runs to say, and else 0.`,
 		default:
 			err = printText(cmd, func(t *report.Terminal) { t.Comparison(c) })
 		}
-		if err == nil && c.Outcome == compare.Inconclusive {
-			return errUnchecked
-		}
-		return conclude(err, c.OK)
+		return cmp.Or(err, verdict(c.OK, c.Outcome == compare.Inconclusive))
 	}
 	return cmd
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -8,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/tracepact/tracepact/internal/text"
 )
@@ -48,6 +50,25 @@ func required(cmd *cobra.Command, names ...string) {
 	for _, name := range names {
 		cobra.CheckErr(cmd.MarkFlagRequired(name))
 	}
+}
+
+// checkFlags refuses a flag that is missing, or that is given an empty text: an
+// unset variable in a script must not turn a demand into a default.
+func checkFlags(cmd *cobra.Command) (err error) {
+	cmd.Flags().VisitAll(func(f *pflag.Flag) {
+		list, isList := f.Value.(pflag.SliceValue)
+		switch {
+		case !f.Changed && f.Annotations[cobra.BashCompOneRequiredFlag] != nil:
+			err = cmp.Or(err, fmt.Errorf("--%s is missing", f.Name))
+		case !f.Changed, f.Name == "nsys", f.Name == "nvcc": // which are then looked for
+		case isList && len(list.GetSlice()) == 0, f.Value.Type() == "string" && f.Value.String() == "":
+			err = cmp.Or(err, fmt.Errorf("--%s is empty", f.Name))
+		}
+	})
+	if err = cmp.Or(err, cmd.ValidateFlagGroups()); err != nil {
+		return usageError(cmd, err)
+	}
+	return nil
 }
 
 // A choice is a flag that takes one of a few words, in any letter case.

@@ -23,7 +23,7 @@ func newInit() *cobra.Command {
 	format := formatFlag(cmd, "toml", "json")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if *limit < 1 {
-			return usageError(cmd, errors.New("--max-labels must be 1 or more"))
+			return usageError(cmd, errors.New("--max-labels must be at least 1"))
 		}
 		t, err := readTrace(cmd, args[0])
 		if err != nil {

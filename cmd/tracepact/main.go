@@ -63,6 +63,12 @@ Exit status: 0 all holds, 1 a check failed, 2 the check could not be made.`,
 		Version:       version.String(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
+			if cmd.DisableFlagParsing {
+				return nil // it checks them once it has parsed them
+			}
+			return checkFlags(cmd)
+		},
 	}
 	root.PersistentFlags().String("nsys", "", "the nsys `program` (default: $TRACEPACT_NSYS, else PATH or the usual folders)")
 	root.SetFlagErrorFunc(usageError)

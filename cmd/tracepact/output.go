@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"runtime/debug"
@@ -13,6 +14,7 @@ import (
 	"github.com/tracepact/tracepact/internal/jsonfile"
 	"github.com/tracepact/tracepact/internal/report"
 	"github.com/tracepact/tracepact/internal/text"
+	"github.com/tracepact/tracepact/manifest"
 	"github.com/tracepact/tracepact/nsys"
 	"github.com/tracepact/tracepact/trace"
 )
@@ -39,11 +41,21 @@ func warn(cmd *cobra.Command, format string, args ...any) {
 }
 
 // conclude turns a printed result into the verb's error.
-func conclude(printErr error, ok bool) error {
-	if printErr == nil && !ok {
-		return errFailed
+func conclude(printErr error, ok bool) error { return cmp.Or(printErr, verdict(ok, false)) }
+
+// verdict is the error of a result that holds, that could not be checked, or else that failed.
+func verdict(ok, unchecked bool) error {
+	switch {
+	case ok:
+		return nil
+	case unchecked:
+		return errUnchecked
 	}
-	return printErr
+	return errFailed
+}
+
+func statusVerdict(s manifest.Status) error {
+	return verdict(s == manifest.Passed, s == manifest.Incomplete)
 }
 
 // A progress is a bar on stderr, if that is a terminal and the work takes a while.

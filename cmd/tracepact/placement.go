@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"strconv"
@@ -34,9 +33,7 @@ func placementFlags(cmd *cobra.Command, p *placement.Options) func() error {
 	f.IntVar(&s.Retries, "retries", 2, "Slurm: submit a lost or pre-empted task again at most `N` times")
 	cmd.Flags().AddFlagSet(f)
 	return func() (err error) {
-		if p.Devices = *devices; cmd.Flags().Changed("devices") && len(p.Devices) == 0 {
-			return usageError(cmd, errors.New("--devices is empty"))
-		}
+		p.Devices = *devices
 		if executor.value == "slurm" {
 			s.Notify = func(message string) { cmd.PrintErrln("tracepact:", text.Terminal(message)) }
 			s.Program, err = os.Executable()

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -36,12 +37,9 @@ func captureSet(cmd *cobra.Command, seal *sealFlags, c capture.Command, opts cap
 			runs = append(runs, run{r.Dir, r.Manifest.Run.ID, r.Manifest.Status, r.Manifest.Outcome})
 		}
 		err = printJSON(cmd, "set", map[string]any{"ok": status == manifest.Passed, "status": status, "set": opts.Output, "requested": n, "runs": runs})
-		if err == nil && status == manifest.Incomplete {
-			return errUnchecked
-		}
-		return conclude(err, status == manifest.Passed)
+		return cmp.Or(err, statusVerdict(status))
 	}
-	verdict := seal.print(cmd, last, nil)
+	outcome := seal.print(cmd, last, nil)
 	summary := fmt.Sprintf("%s (%s, all passed)", opts.Output, text.Count(n, "run"))
 	if status != manifest.Passed {
 		summary = fmt.Sprintf("%s (stopped at run %d of %d, which did not pass)", opts.Output, len(results), n)
@@ -49,5 +47,5 @@ func captureSet(cmd *cobra.Command, seal *sealFlags, c capture.Command, opts cap
 	if err := printText(cmd, func(t *report.Terminal) { t.Say(report.Plain, "set:", summary) }); err != nil {
 		return err
 	}
-	return verdict
+	return outcome
 }

@@ -62,7 +62,7 @@ func bundleSubject(cmd *cobra.Command, dir string) (*subject, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &subject{json: marshaller("overview", b), verdict: verdictError(b.Verdict), altered: b.Verdict == overview.Altered, inputs: b.Files}
+	s := &subject{json: marshaller("overview", b), verdict: verdict(b.Passed(), b.Verdict != overview.Verdict(manifest.Failed)), altered: b.Verdict == overview.Altered, inputs: b.Files}
 	s.page = func(html bool) *page.Page {
 		if html {
 			return report.BundlePage(b, b.View(timeline.PageLimits()))
@@ -86,7 +86,7 @@ func jobSubject(cmd *cobra.Command, dir string) (*subject, error) {
 	}
 	s := &subject{
 		page: func(bool) *page.Page { return report.JobPage(j) }, json: marshaller("job", j.Manifest),
-		verdict: verdictError(j.Verdict), altered: j.Verdict == overview.Altered, inputs: []string{filepath.Join(dir, folder.JobFile)},
+		verdict: verdict(j.Manifest.OK, false), altered: j.Verdict == overview.Altered, inputs: []string{filepath.Join(dir, folder.JobFile)},
 	}
 	for _, rank := range j.Manifest.Ranks {
 		files, _ := os.ReadDir(filepath.Join(dir, rank.Path)) // what cannot be listed is a finding already
@@ -110,13 +110,9 @@ func tuningSubject(path string) (*subject, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &subject{page: func(bool) *page.Page { return report.TuningPage(r) }, json: r.Marshal, inputs: []string{path}}
+	s := &subject{page: func(bool) *page.Page { return report.TuningPage(r) }, json: r.JSON, inputs: []string{path}}
 	s.text = func(t *report.Terminal) { t.Tuning(r) }
-	if len(r.RejectedFaster) > 0 {
-		s.verdict = errFailed
-	} else if r.Inconclusive() {
-		s.verdict = errUnchecked
-	}
+	s.verdict = verdict(r.OK(), r.Inconclusive())
 	return s, nil
 }
 
@@ -127,11 +123,7 @@ func sweepSubject(path string) (*subject, error) {
 	}
 	s := &subject{page: func(bool) *page.Page { return report.SweepPage(r) }, json: r.JSON, inputs: []string{path, strings.TrimSuffix(path, ".json") + ".csv"}}
 	s.text = func(t *report.Terminal) { t.Sweep(r) }
-	if r.ErrorCount() > 0 {
-		s.verdict = errFailed
-	} else if !r.Complete() {
-		s.verdict = errUnchecked
-	}
+	s.verdict = verdict(r.OK(), r.ErrorCount() == 0)
 	return s, nil
 }
 
@@ -143,20 +135,10 @@ func comparisonSubject(path string) (*subject, error) {
 	return &subject{
 		page: func(bool) *page.Page { return report.ComparisonPage(c) }, json: marshaller("comparison", c), inputs: []string{path},
 		text: func(t *report.Terminal) { t.Comparison(c) }, markdown: func(m *report.Markdown) { m.Comparison(c) },
-		verdict: map[compare.Outcome]error{compare.Regressed: errFailed, compare.Inconclusive: errUnchecked}[c.Outcome],
+		verdict: verdict(c.Outcome == compare.Passed, c.Outcome == compare.Inconclusive),
 	}, nil
 }
 
 func marshaller(schema string, v any) func() ([]byte, error) {
 	return func() ([]byte, error) { return jsonfile.Marshal(schema, v) }
-}
-
-func verdictError(v overview.Verdict) error {
-	switch v {
-	case overview.Verdict(manifest.Passed):
-		return nil
-	case overview.Verdict(manifest.Failed), overview.Altered:
-		return errFailed
-	}
-	return errUnchecked
 }

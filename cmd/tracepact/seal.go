@@ -1,6 +1,8 @@
 package main
 
 import (
+	"cmp"
+
 	"github.com/spf13/cobra"
 
 	"github.com/tracepact/tracepact/capture"
@@ -63,8 +65,5 @@ func (s *sealFlags) print(cmd *cobra.Command, result *capture.Result, err error)
 	} else {
 		err = printText(cmd, func(t *report.Terminal) { s.render(t, result.Dir, m, ledger) })
 	}
-	if err == nil && m.Status == manifest.Incomplete {
-		return errUnchecked
-	}
-	return conclude(err, m.Status == manifest.Passed)
+	return cmp.Or(err, statusVerdict(m.Status))
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"bufio"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -41,9 +40,6 @@ func newStats() *cobra.Command {
 			if !slices.ContainsFunc(reports, func(seen nsys.Report) bool { return seen.Name == r.Name }) {
 				reports = append(reports, r)
 			}
-		}
-		if len(reports) == 0 {
-			return usageError(cmd, errors.New("--report is empty"))
 		}
 		t, err := readTrace(cmd, args[0], reports...)
 		if err != nil {

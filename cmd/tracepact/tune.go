@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -84,10 +85,7 @@ every candidate failed a check; 2 there is no winner for another reason.`,
 		} else {
 			err = printText(cmd, func(t *report.Terminal) { t.Tuning(r) })
 		}
-		if err == nil && r.Inconclusive() {
-			return errUnchecked
-		}
-		return conclude(err, r.OK())
+		return cmp.Or(err, verdict(r.OK(), r.Inconclusive()))
 	}
 	return cmd
 }

@@ -2,16 +2,11 @@ package main
 
 import (
 	"errors"
-	"fmt"
-	"path/filepath"
-	"runtime"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/tracepact/tracepact/bundle"
-	"github.com/tracepact/tracepact/internal/folder"
 	"github.com/tracepact/tracepact/internal/job"
 	"github.com/tracepact/tracepact/internal/report"
 )
@@ -35,39 +30,11 @@ It needs no GPU and no nsys, and reads no trace; audit does that.`,
 	update := cmd.Flags().Bool("update", false, "with --against: accept the differences, and write the fixture anew")
 	format := ciFormatFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if *against == "" && (*update || cmd.Flags().Changed("against")) {
-			return usageError(cmd, errors.New("--against must name the fixture"))
+		if *update && *against == "" {
+			return usageError(cmd, errors.New("--update goes with --against"))
 		}
-		paths, err := bundle.Find(args...)
+		validations, err := job.ValidateAll(cmd.Context(), args, *against, *update)
 		if err != nil {
-			return err
-		}
-		if *update && len(paths) > 1 {
-			return fmt.Errorf("--update takes one bundle, and %d were found; name the one to accept", len(paths))
-		}
-		againstJob := folder.IsJob(*against)
-		validations := make([]*bundle.Validation, len(paths))
-		g, ctx := errgroup.WithContext(cmd.Context())
-		g.SetLimit(runtime.GOMAXPROCS(0))
-		for i, path := range paths {
-			g.Go(func() (err error) {
-				if filepath.Base(path) == folder.JobFile {
-					if validations[i], err = job.Validate(ctx, path); err == nil && againstJob {
-						err = job.CompareRanks(validations[i], *against)
-					}
-					return err
-				}
-				if validations[i], err = bundle.Validate(ctx, path); err == nil && *against != "" {
-					fixture := *against
-					if againstJob {
-						fixture = filepath.Join(fixture, filepath.Base(filepath.Dir(path)))
-					}
-					err = validations[i].Compare(ctx, fixture, *update)
-				}
-				return err
-			})
-		}
-		if err := g.Wait(); err != nil {
 			return err
 		}
 		v := report.ValidationVerdicts(strings.Join(args, ", "), validations)

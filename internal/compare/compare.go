@@ -24,7 +24,8 @@ type Options struct {
 	ThresholdPercent float64
 	// Clock, if set, times the labels that run on the GPU.
 	Clock string
-	// Force compares runs of different GPUs, drivers or contracts.
+	// Force compares runs of different GPUs, drivers or contracts, and lets the CPU
+	// clock time GPU work that outlives its range.
 	Force bool
 }
 
@@ -46,6 +47,9 @@ func Run(ctx context.Context, oldPath, newPath string, opts Options) (*Compariso
 		return nil, fmt.Errorf("of %s and %s, only one is a sweep; compare two sweeps, or two sets of bundles", oldPath, newPath)
 	}
 	forced, warnings := differences(before, after)
+	if name := cmp.Or(before.launchOnly, after.launchOnly); name != "" {
+		forced = append(forced, "the GPU work of "+text.Quote(name)+" outlives its range, and the CPU clock times only its launch")
+	}
 	if len(forced) > 0 && !opts.Force {
 		return nil, fmt.Errorf("%s\nso a change in time may not be the program's; pass --force to compare %s with %s all the same", strings.Join(forced, "\n"), oldPath, newPath)
 	}

@@ -98,6 +98,9 @@ func TestASlowdownIsExplained(t *testing.T) {
 		t.Errorf("the fixture: %+v, %v", kept, err)
 	}
 
+	if _, err := Run(t.Context(), before, after, Options{Clock: "cpu"}); err == nil || !strings.Contains(err.Error(), "`=step` outlives its range") {
+		t.Errorf("the CPU clock, which cannot see this slowdown, gives %v", err)
+	}
 	for name, test := range map[string]struct {
 		old, new string
 		opts     Options
@@ -106,7 +109,7 @@ func TestASlowdownIsExplained(t *testing.T) {
 	}{
 		"within the threshold": {before, after, Options{ThresholdPercent: 30}, Passed, Slower},
 		"faster":               {after, before, Options{}, Passed, Faster},
-		"by the CPU's clock":   {before, after, Options{Clock: "cpu"}, Passed, NoChange},
+		"by the CPU's clock":   {before, after, Options{Clock: "cpu", Force: true}, Passed, NoChange},
 		"one run a side":       {"old/run-0", "new/run-0", Options{}, Inconclusive, TooFew},
 		"one run against four": {before, "new/run-0", Options{}, Inconclusive, TooFew},
 	} {
@@ -146,10 +149,10 @@ func TestOnlyProvenTimingsCount(t *testing.T) {
 		must(t, os.WriteFile(path, bytes.ReplaceAll(data, []byte(from), []byte(to)), 0o600))
 	}
 	for want, spoil := range map[string]func(dir string){
-		"timings.csv has changed": func(dir string) { edit(dir+"/run-1/timings.csv", ",1000,", ",1001,") },
-		"trace.sqlite is missing": func(dir string) { must(t, os.Remove(dir+"/run-1/trace.sqlite")) },
-		"hold the same run":       func(dir string) { must(t, os.CopyFS(dir+"/copy", os.DirFS(dir+"/run-0"))) },
-		"is not a bundle":         func(dir string) { must(t, os.Remove(dir+"/run-1/capture-manifest.json")) },
+		"sealed: `timings.csv` has": func(dir string) { edit(dir+"/run-1/timings.csv", ",1000,", ",1001,") },
+		"`trace.sqlite` is missing": func(dir string) { must(t, os.Remove(dir+"/run-1/trace.sqlite")) },
+		"hold the same run":         func(dir string) { must(t, os.CopyFS(dir+"/copy", os.DirFS(dir+"/run-0"))) },
+		"is not a bundle":           func(dir string) { must(t, os.Remove(dir+"/run-1/capture-manifest.json")) },
 		"did not pass": func(dir string) {
 			must(t, os.RemoveAll(dir))
 			program{runs: 1, steps: 4}.set(t, dir)

@@ -2,6 +2,7 @@ package compare
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"os"
 	"slices"
@@ -63,6 +64,26 @@ func (s *side) describe(facts *ordered[fact, []string], b *proven.Bundle) error 
 	for _, w := range b.Ledger.Warnings {
 		if w.Code == contract.OtherThreadOps {
 			s.warn("in %s, other threads launch GPU work during %s, and its GPU times leave that out; write `threads` in the contract", s.Path, text.Quote(w.Label))
+		}
+	}
+	return nil
+}
+
+// findLaunchOnly looks at some GPU labels of a bundle, which the CPU clock times.
+func (s *side) findLaunchOnly(ctx context.Context, b *proven.Bundle, byCPU []*series) error {
+	if len(byCPU) == 0 || s.launchOnly != "" {
+		return nil
+	}
+	check, err := b.Check(ctx)
+	if err != nil {
+		return err
+	}
+	for _, row := range byCPU {
+		for t := range check.Timings(row.label) {
+			if proven.Outlives(t) > 0 {
+				s.launchOnly = row.name
+				return nil
+			}
 		}
 	}
 	return nil

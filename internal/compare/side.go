@@ -32,6 +32,8 @@ type side struct {
 	// seen holds the folder of each run, by the hash of its timings.
 	seen     map[string]string
 	warnings []string
+	// launchOnly names a row whose GPU work outlives the ranges that the CPU clock times.
+	launchOnly string
 }
 
 // A series is one row's samples on one side.
@@ -178,10 +180,14 @@ func (s *side) readRun(ctx context.Context, r run, row string, seriesOf func(con
 			return "", err
 		}
 		identity += b.TimingsSHA256()
+		var byCPU []*series
 		for _, l := range b.Ledger.Labels {
 			*counts.at(l.Name) += l.Count
 			if into := seriesOf(l); into != nil {
 				into.onGPU = l.On == contract.GPU
+				if into.onGPU && into.clock == proven.CPU {
+					byCPU = append(byCPU, into)
+				}
 				if ns := proven.Times(into.choose(timings[l.Name]), into.clock); len(ns) > 0 {
 					median, worst := stat.Median(ns), slowest.at(into)
 					if median >= worst.median {
@@ -192,6 +198,9 @@ func (s *side) readRun(ctx context.Context, r run, row string, seriesOf func(con
 					}
 				}
 			}
+		}
+		if err := s.findLaunchOnly(ctx, b, byCPU); err != nil {
+			return "", err
 		}
 	}
 	if first, twice := s.seen[identity]; twice {

@@ -101,7 +101,7 @@ func (m *Module) Kernel(name string) (*Kernel, error) {
 		for _, k := range m.kernels {
 			plain = append(plain, PlainName(k.Name))
 		}
-		return nil, fmt.Errorf("%s has no kernel %s; %s", m.name, text.Quote(name), text.Suggest(name, plain, "it has "+listKernels(m.kernels)))
+		return nil, fmt.Errorf("%s has no kernel %s%s", m.name, text.Quote(name), text.Suggest(name, plain, "it has "+listKernels(m.kernels)))
 	case name == "":
 		return nil, fmt.Errorf("%s holds %d kernels; name one of them: %s", m.name, len(found), listKernels(found))
 	}

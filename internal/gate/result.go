@@ -135,7 +135,7 @@ func CheckWaivers(waivers map[string]string) error {
 	rules := slices.Concat(faults, caveats)
 	for _, rule := range slices.Sorted(maps.Keys(waivers)) {
 		if !slices.Contains(rules, rule) {
-			return fmt.Errorf("there is no rule %s to waive; %s", text.Quote(rule), text.Suggest(rule, rules, "choose from "+strings.Join(rules, ", ")))
+			return fmt.Errorf("there is no rule %s to waive%s", text.Quote(rule), text.Suggest(rule, rules, "choose from "+strings.Join(rules, ", ")))
 		}
 		if strings.TrimSpace(waivers[rule]) == "" {
 			return fmt.Errorf("the waiver of %s has no reason; say why the rule does not apply", rule)

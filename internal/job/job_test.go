@@ -199,7 +199,7 @@ func TestChangesAfterCollecting(t *testing.T) {
 			dir := generate(t, 3, nil)
 			check(must(job.Collect(t.Context(), dir, job.Options{})).Write(dir, false))
 			c.change(dir)
-			if v := must(job.Validate(t.Context(), filepath.Join(dir, folder.JobFile))); v.OK || v.Faults[0].Pointer != c.pointer {
+			if v := must(job.ValidateAll(t.Context(), []string{dir}, "", false))[0]; v.OK || v.Faults[0].Pointer != c.pointer {
 				t.Errorf("validate finds %v, want %s", v.Faults, c.pointer)
 			}
 			if r := must(audit.Run(t.Context(), dir, audit.Options{})); !slices.Contains(r.Named(audit.Failed), c.check) {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/tracepact/tracepact/contract"
+	"github.com/tracepact/tracepact/internal/proven"
 	"github.com/tracepact/tracepact/internal/rankset"
 	"github.com/tracepact/tracepact/internal/text"
 )
@@ -55,10 +56,7 @@ func (c *collector) sumLabels(held *contract.Contract) {
 }
 
 func sum(rule contract.Label, cells []cell) Label {
-	l := Label{Name: rule.Name, On: rule.On, OK: true, Clock: "cpu"}
-	if rule.On == contract.GPU {
-		l.Clock = "gpu-busy"
-	}
+	l := Label{Name: rule.Name, On: rule.On, OK: true, Clock: proven.DefaultClock(rule.On)}
 	var ranks []int
 	var timed []cell
 	for i, x := range cells {

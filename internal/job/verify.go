@@ -9,7 +9,6 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/tracepact/tracepact/bundle"
 	"github.com/tracepact/tracepact/internal/folder"
 	"github.com/tracepact/tracepact/internal/text"
 	"github.com/tracepact/tracepact/manifest"
@@ -108,49 +107,4 @@ func Whole(ctx context.Context, dir string) (ranks []string, err error) {
 		ranks = append(ranks, filepath.Join(dir, r.Path))
 	}
 	return ranks, nil
-}
-
-// Validate is [bundle.Validate] for the job manifest at path, which need not
-// have been written. The ranks' own files are for that function to check.
-func Validate(ctx context.Context, path string) (*bundle.Validation, error) {
-	v, err := Verify(ctx, filepath.Dir(path), Options{fixtures: true})
-	if err != nil {
-		return nil, err
-	}
-	out := &bundle.Validation{Path: path, Kind: bundle.KindJob, Status: v.Status, Faults: []bundle.Fault{}, Notes: []string{}}
-	for _, f := range v.Findings {
-		v.Faults = append(v.Faults, schemas.Fault{Pointer: "/status", Message: fmt.Sprintf("[%s] %s", f.Code, f.Message)})
-	}
-	for _, f := range v.Faults {
-		out.Faults = append(out.Faults, bundle.Fault{Fault: f})
-	}
-	if !v.Collected {
-		out.Notes = append(out.Notes, "this file is not there, so the ranks were judged as they are now; `tracepact collect` writes it")
-	}
-	for _, w := range v.Warnings {
-		if w.Code == RunUnproven || w.Code == SizeUnproven || w.Code == RuleUntraced {
-			out.Notes = append(out.Notes, w.Message)
-		}
-	}
-	out.OK = len(out.Faults) == 0
-	return out, nil
-}
-
-// CompareRanks faults the validated job for each rank that only fixture, a job
-// too, has. Comparing the ranks that are there would not show those.
-func CompareRanks(v *bundle.Validation, fixture string) error {
-	entries, err := os.ReadDir(fixture)
-	var gone []string
-	for _, entry := range entries {
-		if rank, draft := folder.ParseRankName(entry.Name()); rank >= 0 && !draft {
-			if _, err := os.Stat(filepath.Join(filepath.Dir(v.Path), entry.Name())); err != nil {
-				gone = append(gone, entry.Name())
-			}
-		}
-	}
-	if len(gone) > 0 {
-		message := fmt.Sprintf("this job lacks %s, which %s has", text.QuoteAll(gone), fixture)
-		v.OK, v.Faults = false, append(v.Faults, bundle.Fault{Fault: schemas.Fault{Pointer: "/ranks", Message: message}})
-	}
-	return err
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tracepact/tracepact/contract"
+	"github.com/tracepact/tracepact/internal/proven"
 	"github.com/tracepact/tracepact/internal/stat"
 	"github.com/tracepact/tracepact/internal/timeline"
 	"github.com/tracepact/tracepact/trace"
@@ -109,7 +110,7 @@ func measureLabels(result *contract.Result) ([]Label, []timeline.Instance) {
 	labels := make([]Label, len(rules))
 	for i, rule := range rules {
 		labels[i] = Label{rule.Name, []Distribution{}}
-		for c, clock := range []string{"cpu", "gpu-span", "gpu-busy"} {
+		for c, clock := range []string{proven.CPU, proven.GPUSpan, proven.GPUBusy} {
 			if s := &samples[i][c]; len(s.durations) > 0 {
 				labels[i].Clocks = append(labels[i].Clocks, s.describe(clock))
 			}

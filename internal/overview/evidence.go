@@ -2,9 +2,7 @@ package overview
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -37,48 +35,23 @@ func readEvidence(ctx context.Context, b *bundle.Bundle, opts nsys.Options) (*ev
 		}
 		return err
 	})
-	read := func(name string, load func(path string) error) error {
-		if _, listed := b.Manifest.Artifact(name); !listed {
-			return nil
-		}
-		path, err := b.File(name)
-		if err != nil {
-			return err
-		}
-		return load(path)
+	var unread [3]error
+	if _, listed := b.Manifest.Artifact(bundle.ContractFile); listed {
+		e.contract, unread[0] = b.Contract()
 	}
-	unread := errors.Join(
-		read(bundle.ContractFile, func(path string) (err error) {
-			if e.contract, err = contract.Load(path); err == nil && b.Manifest.Rank != nil {
-				e.contract = e.contract.ForRank(b.Manifest.Rank.Number)
-			}
-			return err
-		}),
-		read(bundle.LedgerFile, func(path string) (err error) {
-			e.ledger, err = loadLedger(path)
-			return err
-		}),
-		read(bundle.ExportFile, func(path string) (err error) {
-			e.trace, err = nsys.Open(ctx, path, opts)
-			return err
-		}),
-	)
+	if _, listed := b.Manifest.Artifact(bundle.LedgerFile); listed {
+		e.ledger, unread[1] = b.Ledger()
+	}
+	if _, listed := b.Manifest.Artifact(bundle.ExportFile); listed {
+		var path string
+		if path, unread[2] = b.File(bundle.ExportFile); unread[2] == nil {
+			e.trace, unread[2] = nsys.Open(ctx, path, opts)
+		}
+	}
 	if err := hashing.Wait(); err != nil || len(e.faults) > 0 {
 		return e, err
 	}
-	return e, unread
-}
-
-func loadLedger(path string) (*contract.Ledger, error) {
-	data, err := text.ReadFile(path, bundle.MaxLedgerBytes)
-	if err != nil {
-		return nil, err
-	}
-	var ledger contract.Ledger
-	if err := json.Unmarshal(data, &ledger); err != nil {
-		return nil, fmt.Errorf("%s is not a ledger; restore or capture it again: %w", path, err)
-	}
-	return &ledger, nil
+	return e, errors.Join(unread[:]...)
 }
 
 func (e *evidence) contractText() string {

@@ -128,7 +128,7 @@ func TestOnlyEvidenceMakesAPass(t *testing.T) {
 					}
 				}
 				c.seal(b.Manifest)
-				data, err := b.Manifest.Marshal()
+				data, err := b.Manifest.JSON()
 				check(t, err)
 				check(t, os.WriteFile(b.Path(manifest.FileName), data, 0o600))
 			}

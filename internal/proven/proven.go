@@ -7,15 +7,11 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"os"
 
 	"github.com/pelletier/go-toml/v2"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/tracepact/tracepact/bundle"
 	"github.com/tracepact/tracepact/contract"
-	"github.com/tracepact/tracepact/internal/jsonfile"
-	"github.com/tracepact/tracepact/internal/safefile"
 	"github.com/tracepact/tracepact/internal/text"
 	"github.com/tracepact/tracepact/manifest"
 )
@@ -23,7 +19,7 @@ import (
 // A Bundle is one that passed, and has not changed since.
 type Bundle struct {
 	*bundle.Bundle
-	Ledger contract.Ledger
+	Ledger *contract.Ledger
 }
 
 // Open hashes every file of the bundle in dir. It does not check the trace
@@ -42,33 +38,20 @@ func Open(ctx context.Context, dir string) (*Bundle, error) {
 			return nil, fmt.Errorf("%s: the manifest does not list %s; restore the bundle, or capture it again", dir, name)
 		}
 	}
-	var g errgroup.Group
-	g.SetLimit(4)
-	for _, a := range m.Artifacts {
-		g.Go(func() error { return b.verify(ctx, a) })
-	}
-	if err := g.Wait(); err != nil {
+	faults, err := b.Verify(ctx, nil)
+	if err != nil {
 		return nil, err
 	}
-	if err := jsonfile.Load("ledger", b.Path(bundle.LedgerFile), &b.Ledger); err != nil {
+	if len(faults) > 0 {
+		return nil, fmt.Errorf("%s has changed since it was sealed: %s; restore it, or capture it again", dir, faults[0].Message)
+	}
+	if b.Ledger, err = opened.Ledger(); err != nil {
 		return nil, err
 	}
 	if !b.Ledger.OK {
 		return nil, fmt.Errorf("%s: the manifest says passed, and the ledger does not; `tracepact audit` says more", dir)
 	}
 	return b, nil
-}
-
-func (b *Bundle) verify(ctx context.Context, a manifest.Artifact) error {
-	// A pipe or a device in a file's place would never end.
-	if info, err := os.Stat(b.Path(a.Path)); err != nil || !info.Mode().IsRegular() {
-		return fmt.Errorf("%s is missing, and the manifest lists it; restore the whole bundle", b.Path(a.Path))
-	}
-	sum, size, err := safefile.Hash(ctx, b.Path(a.Path))
-	if err == nil && (sum != a.SHA256 || size != a.SizeBytes) {
-		err = fmt.Errorf("%s has changed since the bundle was sealed; restore it, or capture it again", b.Path(a.Path))
-	}
-	return err
 }
 
 // TimingsSHA256 identifies the run: no two have the same timings to the nanosecond.

@@ -1,6 +1,7 @@
 package proven
 
 import (
+	"cmp"
 	"context"
 	"encoding/csv"
 	"errors"
@@ -9,6 +10,7 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/tracepact/tracepact/bundle"
 	"github.com/tracepact/tracepact/contract"
@@ -21,6 +23,14 @@ const (
 	GPUSpan = "gpu-span"
 	GPUBusy = "gpu-busy"
 )
+
+// DefaultClock returns the clock that times a label unless the user chooses.
+func DefaultClock(on contract.Placement) string {
+	if on == contract.GPU {
+		return GPUBusy
+	}
+	return CPU
+}
 
 // An Instance is a row of timings.csv. Unless it is Timed, its times mean nothing.
 type Instance struct {
@@ -58,50 +68,55 @@ func (b *Bundle) Timings(ctx context.Context) (map[string][]Instance, error) {
 		return nil, err
 	}
 	defer f.Close()
-	byCell, err := readTimings(ctx, f)
+	byLabel := map[string][]Instance{}
+	err = ReadTimings(ctx, f, b.Ledger, func(label int, in Instance) {
+		name := b.Ledger.Labels[label].Name
+		byLabel[name] = append(byLabel[name], in)
+	})
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w; `tracepact audit` says more", f.Name(), err)
-	}
-	byLabel := map[string][]Instance{}
-	for _, l := range b.Ledger.Labels {
-		if byLabel[l.Name] = byCell[text.Cell(l.Name)]; len(byLabel[l.Name]) != l.Count {
-			return nil, fmt.Errorf("%s: its rows of %s are not the %d of the ledger; `tracepact audit` says more", f.Name(), text.Quote(l.Name), l.Count)
-		}
 	}
 	return byLabel, nil
 }
 
-func readTimings(ctx context.Context, r io.Reader) (map[string][]Instance, error) {
+// ReadTimings streams a timings.csv, whose rows must be the ledger's instances,
+// in its order. visit is given the index of each one's label.
+func ReadTimings(ctx context.Context, r io.Reader, ledger *contract.Ledger, visit func(label int, in Instance)) error {
 	rows := csv.NewReader(r)
 	rows.ReuseRecord = true
 	header, err := rows.Read()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	names := []string{"label", "status", "pid", "tid", "start_ns", "cpu_ns", "gpu_span_ns", "gpu_busy_ns", "gpu_ops"}
 	at := make([]int, len(names))
 	for i, name := range names {
 		if at[i] = slices.Index(header, name); at[i] < 0 {
-			return nil, fmt.Errorf("it has no column %s", name)
+			return fmt.Errorf("it has no column %s", name)
 		}
 	}
-	instances := map[string][]Instance{}
-	for ctx.Err() == nil {
-		row, err := rows.Read()
-		if errors.Is(err, io.EOF) {
-			return instances, nil
-		} else if err != nil {
-			return nil, err
-		}
-		in := Instance{Timed: row[at[1]] == contract.Timed.String()}
-		for i, into := range []*int64{&in.PID, &in.TID, &in.StartNS, &in.CPUNS, &in.GPUSpanNS, &in.GPUBusyNS, &in.GPUOps} {
-			if cell := row[at[2+i]]; cell != "" {
-				if *into, err = strconv.ParseInt(cell, 10, 64); err != nil {
-					return nil, fmt.Errorf("%s is %s, which is no whole number", names[2+i], text.Quote(cell))
+	for label, l := range ledger.Labels {
+		cell := strings.ReplaceAll(text.Cell(l.Name), "\r\n", "\n") // as the CSV reader gives it
+		for range l.Count {
+			row, err := rows.Read()
+			if errors.Is(err, io.EOF) || err == nil && row[at[0]] != cell {
+				return fmt.Errorf("its rows of %s are not the %d of the ledger", text.Quote(l.Name), l.Count)
+			} else if err := cmp.Or(err, ctx.Err()); err != nil {
+				return err
+			}
+			in := Instance{Timed: row[at[1]] == contract.Timed.String()}
+			for i, into := range []*int64{&in.PID, &in.TID, &in.StartNS, &in.CPUNS, &in.GPUSpanNS, &in.GPUBusyNS, &in.GPUOps} {
+				if cell := row[at[2+i]]; cell != "" {
+					if *into, err = strconv.ParseInt(cell, 10, 64); err != nil || *into < 0 && into != &in.StartNS {
+						return fmt.Errorf("%s cannot be %s", names[2+i], text.Quote(cell))
+					}
 				}
 			}
+			visit(label, in)
 		}
-		instances[row[at[0]]] = append(instances[row[at[0]]], in)
 	}
-	return nil, ctx.Err()
+	if _, err := rows.Read(); !errors.Is(err, io.EOF) {
+		return errors.New("it has more rows than the ledger has instances")
+	}
+	return nil
 }

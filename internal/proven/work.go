@@ -13,12 +13,9 @@ import (
 
 // Check reads the bundle's trace, for what timings.csv does not hold.
 func (b *Bundle) Check(ctx context.Context) (*contract.Result, error) {
-	c, err := contract.Load(b.Path(bundle.ContractFile))
+	c, err := b.Contract()
 	if err != nil {
 		return nil, err
-	}
-	if rank := b.Manifest.Rank; rank != nil {
-		c = c.ForRank(rank.Number)
 	}
 	t, err := nsys.Open(ctx, b.Path(bundle.ExportFile), nsys.Options{})
 	if err != nil {
@@ -59,4 +56,13 @@ func Launched(check *contract.Result, label string, instances []Instance) iter.S
 			}
 		}
 	}
+}
+
+// Outlives returns for how many nanoseconds an instance's GPU work goes on after
+// its range. If it does, the CPU clock times only the launch.
+func Outlives(t contract.Timing) int64 {
+	if t.GPUOps == 0 {
+		return 0
+	}
+	return max(t.GPUStartNS+t.GPUSpanNS-t.EndNS, 0)
 }

@@ -14,11 +14,8 @@ import (
 
 // Check writes a ledger, verdict first.
 func (t *Terminal) Check(ledger *contract.Ledger) {
-	if ledger.OK {
-		t.Say(Good, "PASSED", "the contract holds for "+text.Count(len(ledger.Labels), "label"))
-	} else {
-		t.Say(Bad, "FAILED", "the contract is broken: "+text.Count(len(ledger.Findings), "finding"))
-	}
+	tone, word := headline(ledger.OK)
+	t.Say(tone, word, ledgerSummary(ledger))
 	t.ledger(ledger)
 }
 
@@ -45,14 +42,10 @@ func (t *Terminal) Capture(dir string, m *manifest.Manifest, ledger *contract.Le
 func (t *Terminal) ledger(ledger *contract.Ledger) {
 	var rows [][]string
 	for _, l := range ledger.Labels {
-		verdict := "ok"
-		if !l.OK {
-			verdict = "FAILED"
-		}
-		rows = append(rows, []string{l.Name, string(l.On), l.Expected, text.Number(l.Count), text.Number(l.Projected), string(l.Basis), verdict})
+		rows = append(rows, ledgerRow(l))
 	}
 	t.Blank()
-	t.Table([]string{"label", "on", "expected", "seen", "projected", "basis", "result"}, slices.Values(rows))
+	t.Table(ledgerHeader, slices.Values(rows))
 
 	separate := sync.OnceFunc(t.Blank)
 	say := func(tone Tone, lead, message string) {
@@ -86,4 +79,17 @@ func matched(l contract.LabelResult) string {
 		s += " and " + text.Count(more, "other text")
 	}
 	return s
+}
+
+func ledgerSummary(ledger *contract.Ledger) string {
+	if ledger.OK {
+		return "the contract holds for " + text.Count(len(ledger.Labels), "label")
+	}
+	return "the contract is broken: " + text.Count(len(ledger.Findings), "finding")
+}
+
+var ledgerHeader = []string{"label", "on", "expected", "seen", "projected", "basis", "result"}
+
+func ledgerRow(l contract.LabelResult) []string {
+	return []string{l.Name, string(l.On), l.Expected, text.Number(l.Count), text.Number(l.Projected), string(l.Basis), okCell(l.OK)}
 }

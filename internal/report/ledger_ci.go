@@ -4,24 +4,21 @@ import (
 	"fmt"
 
 	"github.com/tracepact/tracepact/contract"
-	"github.com/tracepact/tracepact/internal/text"
 )
 
 // CheckVerdicts returns a ledger for CI, with a case for the trace as a whole
 // and one for each label. Annotations point into the contract's file, at the
-// line that lineOf gives for a label.
-func CheckVerdicts(ledger *contract.Ledger, tracePath, contractPath string, lineOf func(label string) int) *Verdicts {
-	v := &Verdicts{
-		Verb: "check", Subject: tracePath, OK: ledger.OK, Summary: "the contract holds for " + text.Count(len(ledger.Labels), "label"),
-		Header: []string{"label", "on", "expected", "seen", "projected", "basis", "result"},
+// line of each label.
+func CheckVerdicts(ledger *contract.Ledger, tracePath, contractPath string, rules []contract.Label) *Verdicts {
+	lines := map[string]int{}
+	for _, rule := range rules {
+		lines[rule.Name] = rule.Line
 	}
-	if !ledger.OK {
-		v.Summary = "the contract is broken: " + text.Count(len(ledger.Findings), "finding")
-	}
+	v := &Verdicts{Verb: "check", Subject: tracePath, OK: ledger.OK, Summary: ledgerSummary(ledger), Header: ledgerHeader}
 	cases, index := []Case{{Name: "the whole trace"}}, map[string]int{}
 	for _, l := range ledger.Labels {
 		index[l.Name], cases = len(cases), append(cases, Case{Name: l.Name})
-		v.Rows = append(v.Rows, []string{l.Name, string(l.On), l.Expected, text.Number(l.Count), text.Number(l.Projected), string(l.Basis), okCell(l.OK)})
+		v.Rows = append(v.Rows, ledgerRow(l))
 	}
 	add := func(f contract.Finding, word, level string) {
 		line := fmt.Sprintf("%s [%s] %s", word, f.Code, f.Message)
@@ -31,7 +28,7 @@ func CheckVerdicts(ledger *contract.Ledger, tracePath, contractPath string, line
 			c.Details = append(c.Details, line)
 		}
 		v.Lines = append(v.Lines, fmt.Sprintf("%s `%s`: %s", word, f.Code, f.Message))
-		v.Annotations = append(v.Annotations, Annotation{level, contractPath, lineOf(f.Label), string(f.Code), f.Message})
+		v.Annotations = append(v.Annotations, Annotation{level, contractPath, lines[f.Label], string(f.Code), f.Message})
 	}
 	for _, f := range ledger.Findings {
 		add(f, "finding", "error")

@@ -40,7 +40,7 @@ func SweepPage(r *bench.Report) *page.Page {
 		}
 	case !r.Complete():
 		p.Verdict = stopped
-	case counts[bench.OK] == 0:
+	case !r.OK():
 		p.Verdict = page.Notice{Tone: page.Caution, Word: "UNMEASURED", Message: "no row was run"}
 	default:
 		p.Verdict = page.Notice{Tone: page.Good, Word: "COMPLETE", Message: "the contract held in every run of " + text.Count(counts[bench.OK], "row")}

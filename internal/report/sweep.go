@@ -16,29 +16,20 @@ func (t *Terminal) Sweep(r *bench.Report) {
 		t.Say(Caution, "INCOMPLETE", summary+"; run the same bench again to finish it")
 	case r.ErrorCount() > 0:
 		t.Say(Bad, "FAILED", summary)
+	case !r.OK():
+		t.Say(Caution, "UNMEASURED", summary+"; every row was skipped")
 	default:
 		t.Say(Good, "PASSED", summary)
 	}
 	if c.Device != "" {
 		t.Say(Plain, "", fmt.Sprintf("%s by the %s clock, %s, on %s; %s a row.", text.Quote(c.Label), c.Clock, c.CacheMode, c.Device, text.Count(c.Runs, "run")))
 	}
-	perSecond := func(x float64) string {
-		if x < 1000 {
-			return fmt.Sprintf("%.4g", x)
-		}
-		return text.Number(int64(x + 0.5))
-	}
-	share := func(x float64) string { return fmt.Sprintf("%.0f%%", 100*x) }
 	table := [][]string{{"cell", "concurrency", "status", "samples", "median", "95% interval", "p90", "p99", "per s", c.Unit + "/s", "overlap", "GPU busy", "host memory", "GPU memory"}}
 	for _, row := range rows {
-		interval := ""
-		if row.CI95LoMS != nil {
-			interval = timeOf(row.CI95LoMS) + " to " + timeOf(row.CI95HiMS)
-		}
 		table = append(table, []string{
-			r.Cell(row), fmt.Sprint(row.Concurrency), string(row.Status), ifMeasured(row.Samples, text.Number), timeOf(row.MedianMS), interval,
-			timeOf(row.P90MS), timeOf(row.P99MS), ifMeasured(row.ThroughputPerS, perSecond), ifMeasured(row.UnitsPerS, perSecond),
-			ifMeasured(row.OverlapShare, share), ifMeasured(row.GPUBusyShare, share), ifMeasured(row.PeakHostBytes, text.Bytes), ifMeasured(row.PeakGPUBytes, text.Bytes),
+			r.Cell(row), fmt.Sprint(row.Concurrency), string(row.Status), ifMeasured(row.Samples, text.Number), timeOf(row.MedianMS), between(row.CI95LoMS, row.CI95HiMS, milliseconds),
+			timeOf(row.P90MS), timeOf(row.P99MS), ifMeasured(row.ThroughputPerS, rateText), ifMeasured(row.UnitsPerS, rateText),
+			ifMeasured(row.OverlapShare, shareText), ifMeasured(row.GPUBusyShare, shareText), ifMeasured(row.PeakHostBytes, text.Bytes), ifMeasured(row.PeakGPUBytes, text.Bytes),
 		})
 	}
 	for column := len(table[0]) - 1; column >= 0 && len(rows) > 0; column-- {

@@ -36,20 +36,11 @@ type Spec struct {
 	units *Formula
 }
 
-// A Clock is a way to time an instance of a label.
-type Clock string
-
-// The clocks.
-const (
-	GPUBusy Clock = "gpu-busy"
-	GPUSpan Clock = "gpu-span"
-	CPU     Clock = "cpu"
-)
-
 // Measure says what is timed, and how long to wait for it.
 type Measure struct {
 	Label string `json:"label"`
-	Clock Clock  `json:"clock"`
+	// Clock is one of package proven's.
+	Clock string `json:"clock"`
 	// Warmup counts the timed instances to drop in each process. Nil drops the
 	// first, unless it is the only one or the contract skipped it already.
 	Warmup *int `json:"warmup,omitempty"`

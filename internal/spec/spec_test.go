@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/tracepact/tracepact/internal/proven"
 )
 
 const sample = `contract = "c.toml"
@@ -62,7 +64,7 @@ func TestSpaceKeepsTheOrderOfTheFile(t *testing.T) {
 	if _, whole, _ := s.Space.List(4); whole {
 		t.Error("4 of 5 points were called the whole space")
 	}
-	if x, err := s.Space.Int(s.Gate.Block[0], points[2]); x != 64 || err != nil || s.Gate.CC != "9.0" || s.Measure.Clock != GPUBusy {
+	if x, err := s.Space.Int(s.Gate.Block[0], points[2]); x != 64 || err != nil || s.Gate.CC != "9.0" || s.Measure.Clock != proven.GPUBusy {
 		t.Errorf("got %d, %v, cc %s and the clock %s", x, err, s.Gate.CC, s.Measure.Clock)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"syscall"
 	"unicode"
 
 	xunicode "golang.org/x/text/encoding/unicode"
@@ -16,7 +17,8 @@ import (
 
 // ReadFile returns the bytes of a file that holds at most limitBytes.
 func ReadFile(path string, limitBytes int64) ([]byte, error) {
-	f, err := os.Open(path)
+	// A pipe that nothing writes to then reads as empty, where opening it would wait for ever.
+	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return nil, err
 	}

@@ -59,8 +59,8 @@ func Decode(name string, data []byte, v any) (*File, error) {
 		return nil, errors.Join(faults...)
 	case errors.As(err, &syntax):
 		line, column := syntax.Position()
-		if r := runeAt(data, line, column); r >= utf8.RuneSelf && strings.Contains(syntax.Error(), " character ") {
-			// The library would name its first byte, as if that were a character.
+		if r := runeAt(data, line, column); r >= utf8.RuneSelf {
+			// The library would name its first byte as if that were a character, or not name it.
 			return nil, fmt.Errorf("%s:%d: unexpected character %#U; retype it with plain spaces and straight quotes", name, line, r)
 		}
 		return nil, fmt.Errorf("%s:%d: %s", name, line, explain(syntax))

@@ -45,10 +45,8 @@ type Request struct {
 	// GateOnly stops after the gate, and builds only if the gate needs that.
 	GateOnly bool `json:"gate_only,omitempty"`
 	// Survey, if set, fills [Result.Footprint].
-	Survey *Survey `json:"survey,omitempty"`
-	// KeepInstances fills [Process.Instances].
-	KeepInstances bool   `json:"keep_instances,omitempty"`
-	CorrelationID string `json:"correlation_id,omitempty"`
+	Survey        *Survey `json:"survey,omitempty"`
+	CorrelationID string  `json:"correlation_id,omitempty"`
 	// Sources holds the git checkouts, by name, whose revisions bundles record.
 	Sources map[string]string `json:"sources,omitempty"`
 }

@@ -97,19 +97,11 @@ type Process struct {
 	Outliers int     `json:"outliers"`
 	// EpochNS is the Unix time at which the trace's clock starts; 0 if unknown.
 	EpochNS int64 `json:"epoch_ns,omitempty"`
-	// Instances holds every timed instance, warm-up too, in order of start.
-	Instances []Instance `json:"instances,omitempty"`
 }
 
 // An Instance is one timed range of the measured label.
 type Instance struct {
-	// Number counts from 1, with those that the contract skips.
-	Number int `json:"number"`
 	// NS is its time on the spec's clock.
-	NS int64 `json:"ns"`
-	// StartNS and EndNS cover the range and its GPU work, on the trace's clock.
-	StartNS   int64 `json:"start_ns"`
-	EndNS     int64 `json:"end_ns"`
-	GPUBusyNS int64 `json:"gpu_busy_ns,omitempty"`
-	Warmup    bool  `json:"warmup,omitempty"`
+	NS     int64
+	Warmup bool
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/tracepact/tracepact/contract"
-	"github.com/tracepact/tracepact/internal/spec"
+	"github.com/tracepact/tracepact/internal/proven"
 	"github.com/tracepact/tracepact/internal/stat"
 	"github.com/tracepact/tracepact/internal/text"
 )
@@ -24,24 +24,23 @@ func (r *Request) sample(held *contract.Contract, check *contract.Result, p *Pro
 			w = &warmup{skipped: t.Status == contract.Skipped}
 			processes[t.PID] = w
 		}
-		gpuEnd := t.GPUStartNS + t.GPUSpanNS
 		switch {
 		case t.Status != contract.Timed:
 			continue
 		case t.OtherThreadOps > 0 && !threadsWritten:
 			return failf(StageClock, `other threads launched %s during %s, which its time leaves out; in the contract, write threads = "process" to count them or threads = "same" not to`,
 				text.Count(t.OtherThreadOps, "GPU operation"), name)
-		case m.Clock == spec.CPU && t.GPUOps > 0 && gpuEnd > t.EndNS:
+		case m.Clock == proven.CPU && proven.Outlives(t) > 0:
 			return failf(StageClock, `the GPU work of %s outlives the range by %s, so the CPU clock times only its launch; write clock = "gpu-busy", or synchronise inside the range`,
-				name, text.Duration(float64(gpuEnd-t.EndNS)))
-		case m.Clock != spec.CPU && t.GPUOps == 0:
+				name, text.Duration(float64(proven.Outlives(t))))
+		case m.Clock != proven.CPU && t.GPUOps == 0:
 			continue // of a mixed label: it has no GPU time, which is not a time of 0
 		}
-		i := Instance{Number: t.Number, NS: t.CPUNS, StartNS: t.StartNS, EndNS: max(t.EndNS, gpuEnd), GPUBusyNS: t.GPUBusyNS}
+		i := Instance{NS: t.CPUNS}
 		switch m.Clock {
-		case spec.GPUBusy:
+		case proven.GPUBusy:
 			i.NS = t.GPUBusyNS
-		case spec.GPUSpan:
+		case proven.GPUSpan:
 			i.NS = t.GPUSpanNS
 		}
 		w.timed, instances = append(w.timed, len(instances)), append(instances, i)
@@ -60,9 +59,6 @@ func (r *Request) sample(held *contract.Contract, check *contract.Result, p *Pro
 	}
 	if started := check.Index().Trace().Info.StartedAt; !started.IsZero() {
 		p.EpochNS = started.UnixNano()
-	}
-	if r.KeepInstances {
-		p.Instances = instances
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/tracepact/tracepact/contract"
+	"github.com/tracepact/tracepact/internal/proven"
 	"github.com/tracepact/tracepact/internal/spec"
 	"github.com/tracepact/tracepact/internal/tracegen"
 	"github.com/tracepact/tracepact/manifest"
@@ -41,21 +42,21 @@ func TestSample(t *testing.T) {
 	}
 	for _, c := range []struct {
 		label, rule string
-		clock       spec.Clock
+		clock       string
 		warmup      *int
 		want        string
 	}{
-		{"async", "", spec.GPUBusy, nil, "22 ns of 5, less 1; [the GPU is busy for under half"},
-		{"async", "skip_first = 1", spec.GPUBusy, nil, "22 ns of 5, less 1"},
-		{"async", "", spec.GPUBusy, new(3), "23 ns of 3, less 1"},
-		{"async", "", spec.GPUBusy, new(7), "none is left after the warm-up"},
-		{"async", "", spec.GPUSpan, nil, "300 ns of 6"},
-		{"async", "", spec.CPU, nil, "outlives the range by 350 ns"},
-		{"synced", "", spec.CPU, nil, "500 ns of 6, less 0; []"},
-		{"shared", "", spec.GPUBusy, nil, "other threads launched 1 GPU operation"},
-		{"shared", "threads = 'same'", spec.GPUBusy, nil, "100 ns"},
-		{"shared", "threads = 'process'", spec.GPUBusy, nil, "300 ns"},
-		{"mixed", "min_projected = 1", spec.GPUBusy, nil, "70 ns of 1"},
+		{"async", "", proven.GPUBusy, nil, "22 ns of 5, less 1; [the GPU is busy for under half"},
+		{"async", "skip_first = 1", proven.GPUBusy, nil, "22 ns of 5, less 1"},
+		{"async", "", proven.GPUBusy, new(3), "23 ns of 3, less 1"},
+		{"async", "", proven.GPUBusy, new(7), "none is left after the warm-up"},
+		{"async", "", proven.GPUSpan, nil, "300 ns of 6"},
+		{"async", "", proven.CPU, nil, "outlives the range by 350 ns"},
+		{"synced", "", proven.CPU, nil, "500 ns of 6, less 0; []"},
+		{"shared", "", proven.GPUBusy, nil, "other threads launched 1 GPU operation"},
+		{"shared", "threads = 'same'", proven.GPUBusy, nil, "100 ns"},
+		{"shared", "threads = 'process'", proven.GPUBusy, nil, "300 ns"},
+		{"mixed", "min_projected = 1", proven.GPUBusy, nil, "70 ns of 1"},
 	} {
 		held, err := contract.Parse("c.toml", fmt.Appendf(nil, "[[label]]\nname = %q\non = 'gpu'\ncount = 7\n%s", c.label, c.rule))
 		if err != nil {
