@@ -79,10 +79,10 @@ func (b *browser) do(steps ...chromedp.Action[chromedp.Void]) {
 	b.settle()
 }
 
-// settle waits for what is due to be drawn.
+// settle waits for what is due to be drawn. An event that one frame raises, such as a change of theme, is drawn in the next.
 func (b *browser) settle() {
 	b.tb.Helper()
-	eval[bool](b, "new Promise((done) => requestAnimationFrame(() => setTimeout(done, 0, true)))")
+	eval[bool](b, "new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(() => setTimeout(done, 0, true))))")
 }
 
 func eval[T any](b *browser, expression string) T {
