@@ -10,7 +10,6 @@ import (
 
 // These are the rules of docs/architecture.md.
 func TestImportsRunOneWay(t *testing.T) {
-	const module = "github.com/tracepact/tracepact/"
 	listing := must(command(testenv.Repo(), "go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}} | {{join .Deps " "}}`, "./...").Output())
 	for line := range strings.Lines(string(listing)) {
 		direct, all, _ := strings.Cut(line, "|")

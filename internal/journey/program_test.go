@@ -11,6 +11,8 @@ import (
 	"github.com/tracepact/tracepact/internal/testenv"
 )
 
+const module = "github.com/tracepact/tracepact/"
+
 // tracepact is the program under test.
 var tracepact string
 
