@@ -96,6 +96,9 @@ func (f *Formula) errorf(s *Space, p Point, format string, args ...any) error {
 	for _, i := range f.uses {
 		pairs = append(pairs, s.pair(p, i))
 	}
+	if len(pairs) == 0 {
+		return fmt.Errorf("%s: %s; correct the expression", f.origin, fmt.Sprintf(format, args...))
+	}
 	return fmt.Errorf("%s, at %s: %s; correct the expression, or rule those values out with a constraint before it",
 		f.origin, text.Quote(strings.Join(pairs, " ")), fmt.Sprintf(format, args...))
 }

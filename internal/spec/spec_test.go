@@ -163,3 +163,18 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestAValueOfTheWrongTypeIsExplainedInTheWordsOfTOML(t *testing.T) {
+	parse := parseIn(t)
+	for source, want := range map[string]string{
+		"[measure]\nwarmup = '1'": "s.toml:2: this value is a TOML string; write a whole number",
+		"[gate]\nflags = '-O3'":   "s.toml:2: this value is a TOML string; write an array",
+		"[env]\nTHREADS = 4":      "s.toml:2: this value is a TOML integer; write a text in quotes",
+		"measure = 'step'":        "s.toml:1: this value is a TOML string; write a table, { key = value }",
+		"[[measure]]":             "s.toml:1: there is only one such table; write its name in single brackets",
+	} {
+		if _, err := parse(source); err == nil || !strings.HasSuffix(err.Error(), want) {
+			t.Errorf("%q gives %v, want %s", source, err, want)
+		}
+	}
+}

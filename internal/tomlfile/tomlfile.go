@@ -83,7 +83,7 @@ func runeAt(data []byte, line, column int) rune {
 	return 0
 }
 
-var wrongType = regexp.MustCompile(`cannot decode TOML (.+) into struct field \S+ of type \*?(\S+)`)
+var wrongType = regexp.MustCompile(`cannot decode TOML (.+?) into (?:struct field .+ of type )?\*?(\S+)`)
 
 // explain rewords the library's messages that speak of Go types.
 func explain(e *toml.DecodeError) string {
@@ -94,9 +94,12 @@ func explain(e *toml.DecodeError) string {
 		case strings.HasPrefix(m[2], "[]"):
 			want = "an array"
 		case !ok:
-			want = "a table, such as { max = 0 }"
+			want = "a table, { key = value }"
 		}
 		return fmt.Sprintf("this value is a TOML %s; write %s", m[1], want)
+	}
+	if strings.HasPrefix(message, "cannot store an array table") {
+		return "there is only one such table; write its name in single brackets"
 	}
 	if strings.Contains(message, "escape") {
 		return message + "; put a text with backslashes between single quotes"
