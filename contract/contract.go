@@ -99,7 +99,8 @@ func (r *rule) perScope() trace.Scope {
 // A limit bounds what happens inside each instance.
 type limit struct {
 	bounds
-	pattern *regexp.Regexp // nil: any name
+	pattern   *regexp.Regexp // nil: any name
+	spellings func(name string) []string
 }
 
 type bounds struct{ min, max int }

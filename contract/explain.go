@@ -282,7 +282,7 @@ func (l *label) explainLimit(i int, lim *limit, noun string, n int, inside []tra
 	seen := map[trace.StringID]bool{}
 	for _, id := range inside {
 		// Too many: show those that count. Too few: show what there is.
-		if name := l.t.Strings[id]; !seen[id] && (n < lim.min || lim.pattern == nil || lim.pattern.MatchString(name)) {
+		if name := l.t.Strings[id]; !seen[id] && (n < lim.min || lim.pattern == nil || lim.matches(name)) {
 			names = append(names, name)
 		}
 		seen[id] = true

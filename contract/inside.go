@@ -47,7 +47,7 @@ func (l *label) matcher(lim *limit) func(trace.StringID) bool {
 	return func(id trace.StringID) bool {
 		matches, ok := known[id]
 		if !ok {
-			matches = lim.pattern.MatchString(l.t.Strings[id])
+			matches = lim.matches(l.t.Strings[id])
 			known[id] = matches
 		}
 		return matches

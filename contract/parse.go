@@ -183,14 +183,14 @@ func (p *parser) bounds(prefix string, b boundsText, otherwise bounds) bounds {
 	return otherwise
 }
 
-func (p *parser) limit(key string, l *limitText) *limit {
+func (p *parser) limit(key string, l *limitText, spellings func(string) []string) *limit {
 	if l == nil {
 		return nil
 	}
 	if *l == (limitText{}) {
 		p.fault(key, "%s is empty; give it min, max or match", key)
 	}
-	return &limit{p.bounds(key+".", l.boundsText, bounds{1, unbounded}), p.pattern(key+".match", l.Match)}
+	return &limit{p.bounds(key+".", l.boundsText, bounds{1, unbounded}), p.pattern(key+".match", l.Match), spellings}
 }
 
 func (p *parser) rule(l *labelText, c *Contract) *rule {
@@ -205,9 +205,9 @@ func (p *parser) rule(l *labelText, c *Contract) *rule {
 		skipFirst:    p.number("skip_first", l.SkipFirst, 0),
 		skipLast:     p.number("skip_last", l.SkipLast, 0),
 		minProjected: p.number("min_projected", l.MinProjected, 1),
-		kernels:      p.limit("kernels", l.Kernels),
-		memcpys:      p.limit("memcpys", l.Memcpys),
-		syncs:        p.limit("syncs", l.Syncs),
+		kernels:      p.limit("kernels", l.Kernels, kernelSpellings),
+		memcpys:      p.limit("memcpys", l.Memcpys, copySpellings),
+		syncs:        p.limit("syncs", l.Syncs, syncSpellings),
 	}
 	r.Line = p.file.Line(p.table + "name")
 	if p.choice("threads", l.Threads, "same", "process") == "process" {
