@@ -83,7 +83,7 @@ func Run(ctx context.Context, dir string, opts Options) (*Receipt, error) {
 	}
 	doc, err := manifest.Read(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("%s is not a bundle: it has no %s; name a folder that capture or import wrote", dir, manifest.FileName)
+		return nil, fmt.Errorf("%s is not a bundle: %w; name a folder that capture or import wrote", dir, err)
 	}
 	if err != nil {
 		return nil, err

@@ -50,10 +50,12 @@ func (a *auditor) startExport(ctx context.Context) (*freshExport, error) {
 		return &freshExport{err: err}, nil
 	}
 	program, err := nsys.Find(a.opts.Nsys)
-	if errors.Is(err, nsys.ErrNotFound) {
-		err = errors.New("a fresh export needs nsys, which was not found; name it with --nsys")
-	}
-	if err != nil {
+	switch {
+	case err != nil && a.opts.Nsys != "":
+		return nil, err // a slip in the auditor's own options
+	case errors.Is(err, nsys.ErrNotFound):
+		return &freshExport{err: errors.New("a fresh export needs nsys, which was not found; name it with --nsys")}, nil
+	case err != nil:
 		return &freshExport{err: err}, nil
 	}
 	dir, err := safefile.TempDir()

@@ -11,6 +11,7 @@ import (
 
 	"github.com/tracepact/tracepact/bundle"
 	"github.com/tracepact/tracepact/contract"
+	"github.com/tracepact/tracepact/internal/proven"
 	"github.com/tracepact/tracepact/internal/timeline"
 	"github.com/tracepact/tracepact/manifest"
 	"github.com/tracepact/tracepact/nsys"
@@ -95,6 +96,13 @@ func OpenBundle(ctx context.Context, dir string, opts nsys.Options) (*Bundle, er
 			return nil, err
 		}
 		b.Disagreements = append(b.Disagreements, contradictions(b.Manifest, e.ledger, &result.Ledger)...)
+		if path, err := folder.File(bundle.TimingsFile); err == nil && len(b.Disagreements) == 0 {
+			faults, err := proven.TimingFaults(ctx, path, result)
+			if err != nil {
+				return nil, err
+			}
+			b.Disagreements = append(b.Disagreements, faults[:min(len(faults), 1)]...)
+		}
 		b.Ledger, b.Rechecked, b.index = &result.Ledger, true, result.Index()
 		b.Labels, b.instances = measureLabels(result)
 		b.findCited()

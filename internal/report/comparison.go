@@ -96,6 +96,27 @@ func (p comparisonPage) write(c *compare.Comparison) {
 
 // ComparisonJUnit writes a test case for each row, after one for the counts if they changed.
 func ComparisonJUnit(w io.Writer, c *compare.Comparison) error {
+	return JUnit(w, comparisonTitle, comparisonSuite(c))
+}
+
+const comparisonTitle = "tracepact compare"
+
+// ComparisonAnnotations writes the outcome for GitHub, and each case that did not simply pass.
+func ComparisonAnnotations(w io.Writer, c *compare.Comparison) error {
+	suite := comparisonSuite(c)
+	all := []Annotation{{Level: "notice", Title: comparisonTitle, Message: fmt.Sprintf("%s %s: %s", strings.ToUpper(string(c.Outcome)), suite.Name, c.Summary)}}
+	for _, one := range suite.Cases {
+		switch {
+		case one.State == CaseFailed, one.State == CaseErrored:
+			all = append(all, Annotation{Level: "error", Title: one.Name, Message: strings.Join(slices.Insert(one.Details, 0, one.Message), "; ")})
+		case one.Message == "": // no row: changed counts, or warnings
+			all = append(all, Annotation{Level: "warning", Title: one.Name, Message: strings.Join(one.Details, "; ")})
+		}
+	}
+	return Annotate(w, all...)
+}
+
+func comparisonSuite(c *compare.Comparison) Suite {
 	suite := Suite{Name: c.Old.Path + " against " + c.New.Path}
 	var counts []string
 	for _, change := range c.CountChanges {
@@ -122,7 +143,7 @@ func ComparisonJUnit(w io.Writer, c *compare.Comparison) error {
 	if cautions := slices.Concat(c.Forced, c.Warnings); len(cautions) > 0 {
 		suite.Cases = append(suite.Cases, Case{Name: "warnings", Details: cautions})
 	}
-	return JUnit(w, "tracepact compare", suite)
+	return suite
 }
 
 func countName(change compare.CountChange) string {

@@ -38,7 +38,7 @@ func BundlePage(b *overview.Bundle, view *timeline.View) *page.Page {
 		for _, label := range b.Labels {
 			t.Labels = append(t.Labels, text.Clip(text.Terminal(label.Name), 80))
 		}
-		p.Add("Timeline", "", t, viewNote(view))
+		p.Add("Timeline", "", t, viewNote(view)+marksNote(b))
 	}
 	if warnings := bundleWarnings(b, linked); len(warnings) > 0 {
 		p.Add("Warnings", "These never fail a check.", warnings)
@@ -233,4 +233,13 @@ func operationBlocks(gpu *overview.GPU) (blocks []page.Block) {
 		blocks = append(blocks, list("copy or memset", gpu.Transfers))
 	}
 	return blocks
+}
+
+// marksNote keeps an instance with no mark from passing for a sound one.
+func marksNote(b *overview.Bundle) page.Note {
+	const listed = 20 // as many as a ledger's finding cites
+	if b.Ledger != nil && slices.ContainsFunc(b.Ledger.Findings, func(f contract.Finding) bool { return len(f.Instances) >= listed }) {
+		return page.Note(fmt.Sprintf(" Only the first %d instances of a finding are marked, so a later one with no mark may fail too.", listed))
+	}
+	return ""
 }

@@ -1,0 +1,107 @@
+package proven
+
+import (
+	"bytes"
+	"context"
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+
+	"github.com/tracepact/tracepact/bundle"
+	"github.com/tracepact/tracepact/contract"
+	"github.com/tracepact/tracepact/internal/text"
+)
+
+// maxFaults is one more than a caller lists, so that it can say that there are more.
+const maxFaults = 21
+
+// TimingFaults returns the first places where the timings at path are not those
+// of a result. It streams both sides. Bytes are compared first, which is quick;
+// cells only if those differ, to name the place and to allow for a release that
+// writes more columns.
+func TimingFaults(ctx context.Context, path string, result *contract.Result) ([]string, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	if result.WriteTimings(ctx, &sameAs{r: f}) == nil {
+		if _, err := f.Read(make([]byte, 1)); errors.Is(err, io.EOF) {
+			return nil, nil
+		}
+	}
+	if _, err := f.Seek(0, io.SeekStart); err != nil {
+		return nil, err
+	}
+	computed, w := io.Pipe()
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		w.CloseWithError(result.WriteTimings(ctx, w))
+	}()
+	faults := compareTimings(csv.NewReader(f), csv.NewReader(computed))
+	computed.CloseWithError(io.EOF)
+	<-done
+	return faults, nil
+}
+
+// sameAs is a writer that fails once it is given other bytes than r has next.
+type sameAs struct {
+	r   io.Reader
+	buf []byte
+}
+
+func (s *sameAs) Write(p []byte) (int, error) {
+	s.buf = slices.Grow(s.buf[:0], len(p))[:len(p)]
+	if _, err := io.ReadFull(s.r, s.buf); err != nil || !bytes.Equal(s.buf, p) {
+		return 0, errors.New("the bytes differ")
+	}
+	return len(p), nil
+}
+
+func compareTimings(stored, computed *csv.Reader) (faults []string) {
+	fault := func(format string, args ...any) []string {
+		faults = append(faults, bundle.TimingsFile+" "+fmt.Sprintf(format, args...))
+		return faults
+	}
+	titles, storedErr := stored.Read()
+	columns, err := computed.Read()
+	if err := errors.Join(storedErr, err); err != nil {
+		return fault("has no header: %v", err)
+	}
+	at := make([]int, len(columns))
+	for i, column := range columns {
+		if at[i] = slices.Index(titles, column); at[i] < 0 || slices.Contains(titles[at[i]+1:], column) {
+			return fault("must have the column %s once", column)
+		}
+	}
+	stored.ReuseRecord, computed.ReuseRecord = true, true
+	for len(faults) < maxFaults {
+		got, storedErr := stored.Read()
+		want, err := computed.Read()
+		switch {
+		case storedErr != nil && !errors.Is(storedErr, io.EOF):
+			return fault("cannot be read: %v", storedErr)
+		case storedErr != nil && err != nil:
+			return faults
+		case storedErr != nil:
+			return fault("ends before instance %s of %s, which the export has", want[1], text.Quote(want[0]))
+		}
+		line, _ := stored.FieldPos(0)
+		switch {
+		case err != nil:
+			return fault("line %d has a row that the export does not give", line)
+		case got[at[0]] != want[0] || got[at[1]] != want[1]:
+			return fault("line %d has instance %s of %s, where the export gives instance %s of %s", line, text.Clip(got[at[1]], 20), text.Quote(got[at[0]]), want[1], text.Quote(want[0]))
+		}
+		for i, column := range columns {
+			if got[at[i]] != want[i] {
+				fault("line %d (%s, instance %s) has %s %s; the export gives %s", line, text.Quote(want[0]), want[1], column, text.Quote(got[at[i]]), text.Quote(want[i]))
+			}
+		}
+	}
+	return faults[:maxFaults]
+}
