@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/tracepact/tracepact/internal/executor"
+	"github.com/tracepact/tracepact/internal/folder"
 	"github.com/tracepact/tracepact/internal/safefile"
 	"github.com/tracepact/tracepact/internal/spec"
 	"github.com/tracepact/tracepact/internal/trial"
@@ -107,6 +108,9 @@ func run(ctx context.Context, specPath string, opts Options, executor trial.Exec
 // absent, this sweep's own, or to be replaced.
 func (w *sweep) open(ctx context.Context, executor trial.Executor) (err error) {
 	dir := w.prefix + ".runs"
+	if err := folder.Spare(w.prefix); err != nil {
+		return err
+	}
 	taken := cmp.Or(safefile.Free(w.prefix+".json", w.opts.Force), safefile.Free(w.prefix+".csv", w.opts.Force))
 	earlier, unreadable := Load(w.prefix + ".json")
 	if taken != nil && (unreadable != nil || !trial.HasJournal(dir)) {

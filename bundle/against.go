@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/tracepact/tracepact/contract"
+	"github.com/tracepact/tracepact/internal/folder"
 	"github.com/tracepact/tracepact/internal/text"
 	"github.com/tracepact/tracepact/manifest"
 )
@@ -65,9 +66,7 @@ func orNone(s string) string {
 // With update, a valid bundle takes the place of a fixture that differs or does
 // not exist. A whole bundle there is replaced by a whole one.
 func (v *Validation) Compare(ctx context.Context, fixture string, update bool) error {
-	if filepath.Base(fixture) == manifest.FileName {
-		fixture = filepath.Dir(fixture)
-	}
+	fixture = folder.Of(fixture)
 	v.Against = &Comparison{Fixture: fixture, Differences: []Difference{}}
 	_, err := os.Stat(filepath.Join(fixture, manifest.FileName))
 	absent := errors.Is(err, fs.ErrNotExist)
@@ -166,6 +165,9 @@ func (b *Bundle) stableFacts() (map[Difference]string, error) {
 // replace puts the bundle in dir in the place of old, which may be nil.
 func replace(ctx context.Context, old *Bundle, dir, out string) error {
 	if old != nil {
+		if err := refuseLoss(old, dir); err != nil {
+			return err
+		}
 		unlisted, _, err := old.Strays()
 		if err == nil && len(unlisted) > 0 {
 			err = fmt.Errorf("%s also holds %s, which an update would delete; move that away", out, text.QuoteAll(unlisted))
@@ -185,4 +187,18 @@ func replace(ctx context.Context, old *Bundle, dir, out string) error {
 		return err
 	})
 	return err
+}
+
+// refuseLoss keeps a fixture or a redacted bundle from taking the place of one
+// that holds more, which is what swapped arguments ask for.
+func refuseLoss(old *Bundle, dir string) error {
+	from, err := Open(dir)
+	if err != nil {
+		return err
+	}
+	was, now := KindOf(old.Manifest), KindOf(from.Manifest)
+	if was != KindFixture && was != now && (now == KindFixture || now == KindRedacted) {
+		return fmt.Errorf("%s holds a trace that %s (%s) lacks, so an update would lose it; give the new run first, and the fixture after --against", old.Dir, dir, now)
+	}
+	return nil
 }

@@ -23,7 +23,7 @@ func (o *Options) mayReplace(resuming bool) error {
 	if info, err := os.Stat(o.Output); err == nil && !info.IsDir() {
 		return fmt.Errorf("%s is a file; name a folder for the run", o.Output)
 	}
-	if err := folder.Spare(o.Output, o.Output); err != nil {
+	if err := folder.Spare(o.reportPath()); err != nil {
 		return err
 	}
 	if old, err := Load(o.reportPath()); err == nil && (old.MeasurementKind != Measured || resuming && old.RecordedIn == "") {

@@ -40,6 +40,7 @@ Each check ends as passed, failed or not checked. Only a failed one exits 1, so 
 	keyPath := f.String("key", "", "the public key `file` of who must have signed")
 	f.StringSliceVar(&opts.Require, "require", nil, "fail these `checks` if they cannot be made")
 	f.Lookup("require").NoOptDefVal = "all"
+	completeWith(cmd, "require", audit.CheckNames())
 	f.BoolVar(&opts.ForbidSecrets, "forbid-secrets", false, "fail if anything in the trace looks secret")
 	f.BoolVar(&opts.SkipExport, "skip-export", false, "do not have nsys export the .nsys-rep again")
 	format := ciFormatFlag(cmd)

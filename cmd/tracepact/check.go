@@ -23,18 +23,19 @@ func newCheck() *cobra.Command {
 	format := ciFormatFlag(cmd)
 	required(cmd, "contract")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		path := folder.Of(args[0])
 		c, err := contract.Load(*contractPath)
 		if err != nil {
 			return err
 		}
-		if folder.IsJob(args[0]) {
-			return checkJob(cmd, args[0], c, *format)
+		if folder.IsJob(path) {
+			return checkJob(cmd, path, c, *format)
 		}
-		t, err := readTrace(cmd, args[0])
+		t, err := readTrace(cmd, path)
 		if err != nil {
 			return err
 		}
-		b, _ := bundle.Open(args[0]) // nil for a bare trace
+		b, _ := bundle.Open(path) // nil for a bare trace
 		if b != nil && b.Manifest.Rank != nil {
 			c = c.ForRank(b.Manifest.Rank.Number)
 		}
@@ -51,7 +52,7 @@ func newCheck() *cobra.Command {
 		}
 		ledger := &result.Ledger
 		return printVerdicts(cmd, *format, "ledger", ledger, func(t *report.Terminal) { t.Check(ledger) },
-			report.CheckVerdicts(ledger, args[0], *contractPath, c.Labels()))
+			report.CheckVerdicts(ledger, path, *contractPath, c.Labels()))
 	}
 	return cmd
 }

@@ -29,7 +29,7 @@ whole run, names each label's straggler, and writes JOB/job-manifest.json.`,
 	force := cmd.Flags().Bool("force", false, "replace a job manifest that says otherwise")
 	format := ciFormatFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		return collect(cmd, args[0], opts, *force, *format)
+		return collect(cmd, folder.Of(args[0]), opts, *force, *format)
 	}
 	return cmd
 }

@@ -2,14 +2,11 @@ package main
 
 import (
 	"cmp"
-	"errors"
-	"math"
-	"strconv"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/tracepact/tracepact/internal/compare"
+	"github.com/tracepact/tracepact/internal/folder"
 	"github.com/tracepact/tracepact/internal/proven"
 	"github.com/tracepact/tracepact/internal/report"
 )
@@ -35,12 +32,12 @@ there are too few runs to say, and else 0.`,
 	cmd.Flags().Var(threshold, "threshold", "the slowdown that may pass")
 	cmd.Flags().Var(clock, "clock", "time GPU labels by gpu-busy (default, or a sweep's own), gpu-span or cpu")
 	force := cmd.Flags().Bool("force", false, "compare runs of different GPUs, drivers or contracts, or mere launches by --clock cpu")
-	format := formatFlag(cmd, "text", "json", "markdown", "junit")
+	format := ciFormatFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if v := threshold.value; threshold.bare && 0 < v && v < 1 {
 			warn(cmd, "--threshold %g means %g%%; write %.4g%% if you meant that", v, v, v*100)
 		}
-		c, err := compare.Run(cmd.Context(), args[0], args[1], compare.Options{ThresholdPercent: threshold.value, Clock: clock.value, Force: *force})
+		c, err := compare.Run(cmd.Context(), folder.Of(args[0]), folder.Of(args[1]), compare.Options{ThresholdPercent: threshold.value, Clock: clock.value, Force: *force})
 		if err != nil {
 			return err
 		}
@@ -49,6 +46,8 @@ there are too few runs to say, and else 0.`,
 			err = printJSON(cmd, "comparison", c)
 		case "junit":
 			err = report.ComparisonJUnit(cmd.OutOrStdout(), c)
+		case "github":
+			err = report.ComparisonAnnotations(cmd.OutOrStdout(), c)
 		case "markdown":
 			m := report.NewMarkdown(cmd.OutOrStdout())
 			m.Comparison(c)
@@ -59,23 +58,4 @@ there are too few runs to say, and else 0.`,
 		return cmp.Or(err, verdict(c.OK, c.Outcome == compare.Inconclusive))
 	}
 	return cmd
-}
-
-// A percentage is a flag such as 5%, whose sign may be left out.
-type percentage struct {
-	value float64
-	bare  bool
-}
-
-func (p *percentage) String() string { return strconv.FormatFloat(p.value, 'g', -1, 64) + "%" }
-func (p *percentage) Type() string   { return "percent" }
-
-func (p *percentage) Set(s string) error {
-	number, signed := strings.CutSuffix(strings.TrimSpace(s), "%")
-	value, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
-	if err != nil || !(value >= 0) || math.IsInf(value, 0) {
-		return errors.New("write a percentage of 0 or more, such as 2.5%")
-	}
-	p.value, p.bare = value, !signed
-	return nil
 }

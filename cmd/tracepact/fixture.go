@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tracepact/tracepact/bundle"
+	"github.com/tracepact/tracepact/internal/folder"
 )
 
 func init() { verbs = append(verbs, newFixture) }
@@ -21,7 +22,7 @@ func newFixture() *cobra.Command {
 	format := formatFlag(cmd, "text", "json")
 	required(cmd, "output")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		b, err := bundle.WriteFixture(cmd.Context(), args[0], *out, *force)
+		b, err := bundle.WriteFixture(cmd.Context(), folder.Of(args[0]), *out, *force)
 		if err != nil {
 			return err
 		}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -39,7 +38,8 @@ func operands(names ...string) cobra.PositionalArgs {
 		case len(args) < len(names):
 			return usageError(cmd, fmt.Errorf("%s is missing", names[len(args)]))
 		case len(args) > len(names):
-			return usageError(cmd, fmt.Errorf("%s is one argument too many", text.Quote(args[len(names)])))
+			// The likelier slip is a value that lacks its flag.
+			return cmp.Or(checkFlags(cmd), usageError(cmd, fmt.Errorf("%s is one argument too many", text.Quote(args[len(names)]))))
 		}
 		return nil
 	}
@@ -71,48 +71,36 @@ func checkFlags(cmd *cobra.Command) (err error) {
 	return nil
 }
 
-// A choice is a flag that takes one of a few words, in any letter case.
-type choice struct {
-	value   string
-	options []string
-}
-
-func (c *choice) String() string { return c.value }
-func (c *choice) Type() string   { return "word" }
-
-func (c *choice) Set(s string) error {
-	if !slices.Contains(c.options, strings.ToLower(s)) {
-		return fmt.Errorf("choose from %s", strings.Join(c.options, ", "))
-	}
-	c.value = strings.ToLower(s)
-	return nil
-}
-
-// formatFlag adds --format, whose default is the first option.
-func formatFlag(cmd *cobra.Command, options ...string) *string {
-	c := &choice{options[0], options}
-	cmd.Flags().Var(c, "format", "the output: "+strings.Join(options, ", "))
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(options, cobra.ShellCompDirectiveNoFileComp)))
-	return &c.value
-}
-
-// sources is the value of --source: checkouts by name.
-type sources map[string]string
-
-func (s sources) String() string { return "" }
-func (s sources) Type() string   { return "NAME=DIR" }
-
-func (s sources) Set(pair string) error {
-	name, dir, _ := strings.Cut(pair, "=")
-	if name == "" || dir == "" {
-		return fmt.Errorf("write NAME=DIR, such as app=%s", strings.Trim(pair, "="))
-	}
-	if _, taken := s[name]; taken {
-		return fmt.Errorf("the name %s is given twice", text.Quote(name))
-	}
-	s[name] = dir
-	return nil
-}
-
 // nsysFlag returns the value of --nsys.
 func nsysFlag(cmd *cobra.Command) string { return cmd.Flag("nsys").Value.String() }
+
+// completeWith tells shells the words that a flag takes.
+func completeWith(cmd *cobra.Command, name string, words []string) {
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp)))
+}
+
+// finishFlags gives each flag of a command what its kind of value calls for.
+func finishFlags(cmd *cobra.Command, flags *pflag.FlagSet) {
+	flags.VisitAll(func(f *pflag.Flag) {
+		switch value := f.Value.(type) {
+		case pflag.SliceValue, sources:
+			return
+		case *choice:
+			completeWith(cmd, f.Name, value.options)
+		}
+		if f.DefValue == "0s" {
+			f.DefValue = "" // help knows that zero only by the type that once hides
+		}
+		if f.NoOptDefVal == "" {
+			f.Value = &once{Value: f.Value}
+		}
+	})
+}
+
+// eachFlag visits the flags of every verb.
+func eachFlag(root *cobra.Command, visit func(*pflag.Flag)) {
+	root.PersistentFlags().VisitAll(visit)
+	for _, verb := range root.Commands() {
+		verb.LocalFlags().VisitAll(visit)
+	}
+}

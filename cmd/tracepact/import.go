@@ -1,9 +1,12 @@
 package main
 
 import (
+	"strings"
+
 	"github.com/spf13/cobra"
 
 	"github.com/tracepact/tracepact/capture"
+	"github.com/tracepact/tracepact/internal/folder"
 	"github.com/tracepact/tracepact/internal/job"
 )
 
@@ -19,6 +22,9 @@ not show. Several traces are the ranks of a job: each gets a bundle, and the job
 		Args:    func(cmd *cobra.Command, args []string) error { return operands("TRACE")(cmd, args[:min(len(args), 1)]) },
 	}
 	seal := addSealFlags(cmd)
+	for _, name := range []string{"run-id", "correlation-id"} {
+		cmd.Flag(name).Usage = strings.Replace(cmd.Flag(name).Usage, "generated", "the trace's own", 1)
+	}
 	size := cmd.Flags().Int("size", 0, "the job had `N` ranks, for traces that do not record it")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		opts, err := seal.options(cmd)
@@ -31,7 +37,7 @@ not show. Several traces are the ranks of a job: each gets a bundle, and the job
 			}
 			return collect(cmd, opts.Output, job.Options{CorrelationID: opts.CorrelationID}, false, *seal.format)
 		}
-		result, err := capture.Import(cmd.Context(), args[0], opts)
+		result, err := capture.Import(cmd.Context(), folder.Of(args[0]), opts)
 		return seal.print(cmd, result, err)
 	}
 	return cmd

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 
 	"github.com/spf13/cobra"
 
@@ -16,14 +17,18 @@ func newInit() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "init TRACE",
 		Short:   "Print a contract that this trace passes",
-		Example: "  tracepact init report.nsys-rep > contract.toml",
+		Example: "  tracepact init report.nsys-rep -o contract.toml",
 		Args:    operands("TRACE"),
 	}
 	limit := cmd.Flags().Int("max-labels", contract.DefaultDraftLabels, "keep at most `N` labels, those that cover the most time")
 	format := formatFlag(cmd, "toml", "json")
+	output := outputFlags(cmd, "the `file` to write")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if *limit < 1 {
 			return usageError(cmd, errors.New("--max-labels must be at least 1"))
+		}
+		if err := output.check(); err != nil {
+			return err
 		}
 		t, err := readTrace(cmd, args[0])
 		if err != nil {
@@ -33,11 +38,13 @@ func newInit() *cobra.Command {
 		if err != nil {
 			return fmt.Errorf("%s: %w", args[0], err)
 		}
-		if *format == "json" {
-			return json.NewEncoder(cmd.OutOrStdout()).Encode(map[string]string{"contract": string(draft)})
-		}
-		_, err = cmd.OutOrStdout().Write(draft)
-		return err
+		return output.write(cmd, args, func(w io.Writer) error {
+			if *format == "json" {
+				return json.NewEncoder(w).Encode(map[string]string{"contract": string(draft)})
+			}
+			_, err := w.Write(draft)
+			return err
+		})
 	}
 	return cmd
 }

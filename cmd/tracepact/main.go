@@ -6,12 +6,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/signal"
 	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/tracepact/tracepact/internal/text"
 	"github.com/tracepact/tracepact/internal/version"
@@ -44,7 +46,11 @@ func run() int {
 	case errors.Is(err, context.Canceled):
 		fmt.Fprintln(os.Stderr, "tracepact: interrupted")
 	default:
-		for line := range strings.SplitSeq(strings.TrimSpace(err.Error()), "\n") {
+		message := err.Error()
+		if cause, ok := errors.AsType[*fs.PathError](err); ok && cause.Error() == message && cause.Op == "open" {
+			message = fmt.Sprintf("%s: %v; check the path, and that you may use it", cause.Path, cause.Err)
+		}
+		for line := range strings.FieldsFuncSeq(message, func(r rune) bool { return r == '\n' }) {
 			fmt.Fprintln(os.Stderr, "tracepact:", text.Terminal(strings.TrimSpace(line)))
 		}
 	}
@@ -64,6 +70,9 @@ Exit status: 0 all holds, 1 a check failed, 2 the check could not be made.`,
 		SilenceUsage:  true,
 		SilenceErrors: true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
+			if cmd.Name() == cobra.ShellCompRequestCmd {
+				eachFlag(cmd.Root(), func(f *pflag.Flag) { _, f.Usage = pflag.UnquoteUsage(f) })
+			}
 			if cmd.DisableFlagParsing {
 				return nil // it checks them once it has parsed them
 			}
@@ -72,8 +81,11 @@ Exit status: 0 all holds, 1 a check failed, 2 the check could not be made.`,
 	}
 	root.PersistentFlags().String("nsys", "", "the nsys `program` (default: $TRACEPACT_NSYS, else PATH or the usual folders)")
 	root.SetFlagErrorFunc(usageError)
-	for _, verb := range verbs {
-		root.AddCommand(verb())
+	finishFlags(root, root.PersistentFlags())
+	for _, newVerb := range verbs {
+		verb := newVerb()
+		finishFlags(verb, verb.Flags())
+		root.AddCommand(verb)
 	}
 	return root
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/tracepact/tracepact/internal/folder"
 	"github.com/tracepact/tracepact/internal/jsonfile"
 	"github.com/tracepact/tracepact/internal/report"
 	"github.com/tracepact/tracepact/internal/text"
@@ -109,5 +110,5 @@ func readTrace(cmd *cobra.Command, path string, only ...nsys.Report) (*trace.Tra
 	debug.SetGCPercent(15)
 	p := progress{what: "reading events"}
 	defer p.clear()
-	return nsys.Open(cmd.Context(), path, nsys.Options{Nsys: nsysFlag(cmd), For: only, Progress: p.update})
+	return nsys.Open(cmd.Context(), folder.Of(path), nsys.Options{Nsys: nsysFlag(cmd), For: only, Progress: p.update})
 }

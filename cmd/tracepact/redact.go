@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tracepact/tracepact/bundle"
+	"github.com/tracepact/tracepact/internal/folder"
 	"github.com/tracepact/tracepact/internal/text"
 )
 
@@ -32,7 +33,7 @@ the host, the program, its ranges and its kernels stay.`,
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		p := progress{what: "reading events"}
 		opts.Key, opts.Progress = key.Key, p.update
-		b, err := bundle.Redact(cmd.Context(), args[0], *out, opts)
+		b, err := bundle.Redact(cmd.Context(), folder.Of(args[0]), *out, opts)
 		if p.clear(); err != nil {
 			return err
 		}

@@ -3,7 +3,6 @@ package main
 import (
 	"bufio"
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
 	"path/filepath"
@@ -13,7 +12,6 @@ import (
 
 	"github.com/tracepact/tracepact/internal/folder"
 	"github.com/tracepact/tracepact/internal/report"
-	"github.com/tracepact/tracepact/internal/safefile"
 )
 
 func init() { verbs = append(verbs, newReport) }
@@ -33,36 +31,24 @@ disagree with their manifest (1) or --exit-code is given.`,
 		Args:    operands("PATH"),
 	}
 	format := formatFlag(cmd, "text", "markdown", "html", "json", "perfetto")
-	output := cmd.Flags().StringP("output", "o", "", "the `file` to write; .html, .md and .json imply a --format (default: standard output)")
-	force := cmd.Flags().Bool("force", false, "replace the file if it exists")
+	output := outputFlags(cmd, "the `file` to write; .html, .md and .json imply a --format")
 	exitCode := cmd.Flags().Bool("exit-code", false, "exit with the verdict: 1 if a check failed, 2 if it could not be made")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if !cmd.Flags().Changed("format") {
 			implied := map[string]string{".html": "html", ".htm": "html", ".md": "markdown", ".json": "json"}
-			*format = cmp.Or(implied[strings.ToLower(filepath.Ext(*output))], *format)
+			*format = cmp.Or(implied[strings.ToLower(filepath.Ext(output.path))], *format)
 		}
-		toFile := *output != "" && *output != "-"
-		if toFile {
-			if err := safefile.Free(*output, *force); err != nil {
-				return err
-			}
+		if err := output.check(); err != nil {
+			return err
 		}
-		s, err := openSubject(cmd, args[0], *format)
+		s, err := openSubject(cmd, folder.Of(args[0]), *format)
 		if err != nil {
 			return err
 		}
 		if *format == "perfetto" && s.perfetto == nil {
 			return fmt.Errorf("%s holds no trace, which --format perfetto needs; name a bundle that has one, or a trace file", args[0])
 		}
-		write := func(w io.Writer) error { return s.write(w, *format) }
-		if toFile {
-			if err = s.protect(*output); err == nil {
-				err = safefile.Write(*output, 0o644, *force, write)
-			}
-		} else {
-			err = write(cmd.OutOrStdout())
-		}
-		switch {
+		switch err := output.write(cmd, s.inputs, func(w io.Writer) error { return s.write(w, *format) }); {
 		case err != nil:
 			return err
 		case s.altered:
@@ -103,14 +89,4 @@ func (s *subject) write(w io.Writer, format string) error {
 		}
 	}
 	return cmp.Or(err, buffer.Flush())
-}
-
-// protect refuses an output that is one of the inputs, or in their bundle, even under --force.
-func (s *subject) protect(output string) error {
-	for _, input := range s.inputs {
-		if sameFile(input, output) {
-			return errors.New(output + " is part of what the report is about; choose another name")
-		}
-	}
-	return folder.Spare(output, s.inputs...)
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -33,16 +34,17 @@ func isFile(path string) bool {
 // openSubject tells what PATH is: a folder by what it holds, and a file by its content.
 func openSubject(cmd *cobra.Command, path, format string) (*subject, error) {
 	info, err := os.Stat(path)
+	_, noManifest := os.Stat(filepath.Join(path, manifest.FileName))
 	prefix := filepath.Clean(strings.TrimSuffix(path, ".csv"))
 	switch {
-	case isFile(filepath.Join(path, manifest.FileName)):
+	case noManifest == nil, errors.Is(noManifest, fs.ErrPermission):
 		return bundleSubject(cmd, path)
 	case folder.IsJob(path):
 		return jobSubject(cmd, path)
 	case isFile(filepath.Join(path, tune.FileName)):
 		return tuningSubject(filepath.Join(path, tune.FileName))
 	case (!isFile(path) || strings.HasSuffix(path, ".csv")) && isFile(prefix+".json"):
-		return documentSubject(cmd, prefix+".json")
+		return documentSubject(prefix + ".json")
 	case err != nil:
 		return nil, fmt.Errorf("%s: %w; %s", path, errors.Unwrap(err), reportable)
 	case info.IsDir():
@@ -51,7 +53,7 @@ func openSubject(cmd *cobra.Command, path, format string) (*subject, error) {
 		return nil, fmt.Errorf("%s is not a regular file; save it to one first", path)
 	}
 	if _, err := nsys.Identify(path); err != nil {
-		return documentSubject(cmd, path)
+		return documentSubject(path)
 	}
 	if format != "perfetto" {
 		return nil, fmt.Errorf("%s is a trace with no contract, so it has no verdict; make a bundle of it with `tracepact init` and `tracepact import`, or pass --format perfetto", path)
@@ -59,7 +61,7 @@ func openSubject(cmd *cobra.Command, path, format string) (*subject, error) {
 	return traceSubject(cmd, path)
 }
 
-func documentSubject(cmd *cobra.Command, path string) (*subject, error) {
+func documentSubject(path string) (*subject, error) {
 	data, err := text.ReadFile(path, maxDocumentBytes)
 	if err != nil {
 		return nil, err
@@ -70,11 +72,7 @@ func documentSubject(cmd *cobra.Command, path string) (*subject, error) {
 	if data, err = text.Decode(data); err == nil {
 		err = json.Unmarshal(data, &head)
 	}
-	switch name := filepath.Base(path); {
-	case name == manifest.FileName:
-		return bundleSubject(cmd, filepath.Dir(path))
-	case name == folder.JobFile:
-		return jobSubject(cmd, filepath.Dir(path))
+	switch {
 	case err != nil:
 		return nil, fmt.Errorf("%s is neither a trace nor a JSON object (%w); %s", path, err, reportable)
 	case head.Schema == tune.Schema:

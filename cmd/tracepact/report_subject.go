@@ -39,12 +39,6 @@ type subject struct {
 	inputs  []string
 }
 
-func sameFile(a, b string) bool {
-	infoA, errA := os.Stat(a)
-	infoB, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
-}
-
 func traceSubject(cmd *cobra.Command, path string) (*subject, error) {
 	t, err := readTrace(cmd, path)
 	if err != nil {

@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tracepact/tracepact/bundle"
+	"github.com/tracepact/tracepact/internal/folder"
 )
 
 func init() { verbs = append(verbs, newSign) }
@@ -24,7 +25,7 @@ func newSign() *cobra.Command {
 	format := formatFlag(cmd, "text", "json")
 	required(cmd, "key")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		b, err := bundle.Sign(cmd.Context(), args[0], key.Key, *force)
+		b, err := bundle.Sign(cmd.Context(), folder.Of(args[0]), key.Key, *force)
 		if err != nil {
 			return err
 		}

@@ -24,11 +24,13 @@ func newStats() *cobra.Command {
 		Example: "  tracepact stats -r nvtx_gpu_proj_trace --format csv report.sqlite",
 		Args:    operands("TRACE"),
 	}
+	var all []string
 	for _, r := range nsys.Reports() {
-		cmd.Long += "\n  " + r.Name
+		cmd.Long, all = cmd.Long+"\n    "+r.Name, append(all, r.Name)
 	}
 	names := cmd.Flags().StringSliceP("report", "r", nil, "the `reports`, separated by commas; repeatable")
-	format := formatFlag(cmd, "table", "csv", "json")
+	completeWith(cmd, "report", all)
+	format := formatFlag(cmd, "text", "table", "csv", "json") // table is nsys's word for text
 	required(cmd, "report")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		var reports []nsys.Report

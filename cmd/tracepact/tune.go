@@ -58,6 +58,8 @@ every candidate failed a check; 2 there is no winner for another reason.`,
 		switch {
 		case *unsafe && strings.TrimSpace(opts.AllowUnsafeReason) == "":
 			return usageError(cmd, errors.New("--allow-unsafe needs --reason TEXT, which the report records"))
+		case opts.Output == "" && !*dryRun && !*estimate && !f.Changed("replay"):
+			return usageError(cmd, errors.New("--output is missing"))
 		case !*unsafe && f.Changed("reason"):
 			return usageError(cmd, errors.New("--reason is for --allow-unsafe"))
 		case f.Changed("budget") && opts.Budget < 1 || opts.Finalists < 1 || opts.Runs < 1:

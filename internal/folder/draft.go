@@ -9,6 +9,8 @@ import (
 	"slices"
 	"syscall"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/tracepact/tracepact/internal/safefile"
 	"github.com/tracepact/tracepact/internal/text"
 )
@@ -51,7 +53,7 @@ func Begin(kind Kind, name string, force bool, inputs ...string) (*Draft, error)
 			return nil, fmt.Errorf("%s holds %s, which this run uses; choose another folder for the %s", name, input, kind.Name)
 		}
 	}
-	if err := Spare(name, inputs...); err != nil {
+	if err := Spare(name); err != nil {
 		return nil, err
 	}
 	if err = os.MkdirAll(filepath.Dir(target), 0o777); err == nil {
@@ -73,6 +75,9 @@ func (d *Draft) occupied() (bool, error) {
 	if !IsBundle(d.target) && (err != nil || slices.ContainsFunc(entries, foreign)) {
 		return false, fmt.Errorf("%s: %w and is not a %s, so not even --force replaces it; choose another name", d.name, fs.ErrExist, d.kind.Name)
 	}
+	if err := unix.Access(d.target, unix.W_OK); err != nil && d.force {
+		return false, fmt.Errorf("cannot replace %s: %w; make it writable, or choose another name", d.name, err)
+	}
 	return true, safefile.Free(d.name, d.force)
 }
 
@@ -84,18 +89,22 @@ func (d *Draft) Discard() error { return os.RemoveAll(d.Dir) }
 func (d *Draft) Publish() error {
 	finished := d.Dir
 	d.Dir = ""
-	if err := d.move(finished); err != nil {
+	old := finished + ".replaced"
+	if err := d.move(finished, old); err != nil {
 		return fmt.Errorf("%w; this run's %s is kept at %s", err, d.kind.Name, finished)
+	}
+	if err := os.RemoveAll(old); err != nil {
+		return fmt.Errorf("%s is written, but what it replaced could not be removed: %w; remove %s yourself", d.name, err, old)
 	}
 	return nil
 }
 
-func (d *Draft) move(finished string) error {
+// move puts finished in its place, and what was there at old.
+func (d *Draft) move(finished, old string) error {
 	replace, err := d.occupied()
 	if err != nil {
 		return err
 	}
-	old := finished + ".replaced"
 	if replace {
 		if err := os.Rename(d.target, old); err != nil {
 			return err
@@ -109,5 +118,5 @@ func (d *Draft) move(finished string) error {
 		}
 		return fmt.Errorf("cannot move the %s to %s: %w", d.kind.Name, d.name, err)
 	}
-	return os.RemoveAll(old)
+	return nil
 }

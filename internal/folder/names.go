@@ -81,16 +81,22 @@ func Holds(dir, path string) bool {
 	return err == nil && Within(path, dir)
 }
 
-// Spare refuses an output inside a bundle that is an input, or holds one. A file
-// that its manifest does not list would make that bundle fail its audit.
-func Spare(output string, inputs ...string) error {
-	for _, dir := range inputs {
-		if info, err := os.Stat(dir); err == nil && !info.IsDir() {
-			dir = filepath.Dir(dir)
-		}
-		if IsBundle(dir) && Within(output, dir) {
+// Spare refuses an output inside a bundle. A file that its manifest does not
+// list would make that bundle fail its audit.
+func Spare(output string) error {
+	path, err := filepath.Abs(output)
+	for dir := output; err == nil && path != filepath.Dir(path); path = filepath.Dir(path) {
+		if dir = filepath.Join(dir, ".."); IsBundle(dir) {
 			return fmt.Errorf("%s is inside the bundle %s, which must not change, or it would fail its audit; choose a place outside it", output, dir)
 		}
 	}
-	return nil
+	return err
+}
+
+// Of returns the folder of a bundle or a job that is named by its manifest. Any other path stays.
+func Of(path string) string {
+	if name := filepath.Base(path); name == manifest.FileName || name == JobFile {
+		return filepath.Dir(path)
+	}
+	return path
 }

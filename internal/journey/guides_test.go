@@ -42,7 +42,7 @@ func TestGuides(t *testing.T) {
 				}
 			}
 			cmd := command(dir, "bash", "-exc", script)
-			cmd.Env = append(os.Environ(), "PATH="+filepath.Dir(tracepact)+":"+os.Getenv("PATH"),
+			cmd.Env = append(os.Environ(), "TMPDIR="+filepath.Dir(dir), "PATH="+filepath.Dir(tracepact)+":"+os.Getenv("PATH"),
 				"GIT_AUTHOR_NAME=test", "GIT_AUTHOR_EMAIL=test@example.com", "GIT_COMMITTER_NAME=test", "GIT_COMMITTER_EMAIL=test@example.com")
 			out := succeed(t, cmd)
 			for line := range strings.Lines(blocks["text"]) {

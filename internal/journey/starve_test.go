@@ -65,6 +65,18 @@ func TestReadOnlyFolders(t *testing.T) {
 	}
 }
 
+func TestForceLeavesAReadOnlyBundle(t *testing.T) {
+	testenv.Namespaces(t)
+	dir := copyOfFixtures(t)
+	old := filepath.Join(dir, "captured-pipeline")
+	must(0, os.Chmod(old, 0o555))
+	code, out := status(command(dir, "unshare", "-U", tracepact, "fixture", "generated-training", "-o", old, "--force"))
+	if _, err := os.Stat(filepath.Join(old, "trace.nsys-rep")); err != nil || code != 2 || !strings.Contains(out, "make it writable") {
+		t.Errorf("it exits %d, and of the trace says %v:\n%s", code, err, out)
+	}
+	must(0, os.Chmod(old, 0o755))
+}
+
 func TestAwkwardPaths(t *testing.T) {
 	for verb := range jobs {
 		t.Run(verb, func(t *testing.T) {

@@ -44,6 +44,9 @@ func (r Revision) String() string {
 // a bundle: a run's own output is not its source.
 func Of(ctx context.Context, dir string) (Revision, error) {
 	head, err := Git(ctx, dir, "rev-parse", "--show-toplevel", "HEAD")
+	if err != nil && strings.Contains(err.Error(), "dubious ownership") {
+		return Revision{}, fmt.Errorf("git does not trust %s, since another user owns it; clone it, or add it to git's safe.directory", dir)
+	}
 	if err != nil {
 		return Revision{}, fmt.Errorf("%s is not a git checkout with a commit: %w", dir, err)
 	}

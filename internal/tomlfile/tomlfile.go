@@ -41,11 +41,20 @@ func Decode(name string, data []byte, v any) (*File, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w; save it as UTF-8", name, err)
 	}
+	if bytes.IndexByte(data, 0) >= 0 {
+		return nil, fmt.Errorf("%s is not UTF-8 text, so it is no TOML file; check the order of the arguments, or save it as UTF-8", name)
+	}
 	var unknown *toml.StrictMissingError
 	var syntax *toml.DecodeError
 	switch err := toml.NewDecoder(bytes.NewReader(data)).DisallowUnknownFields().Decode(v); {
 	case errors.As(err, &unknown):
 		known := keysOf(reflect.TypeOf(v))
+		switch isSpec := slices.Contains(known, "run"); {
+		case isSpec && contractMark.Match(data) && !specMark.Match(data):
+			return nil, fmt.Errorf("%s is a contract, and not a spec; write a spec that names it, as docs/specs.md shows", name)
+		case !isSpec && specMark.Match(data) && !contractMark.Match(data):
+			return nil, fmt.Errorf("%s is a spec, and not a contract; give the file that its `contract` names", name)
+		}
 		var faults []error
 		for _, e := range unknown.Errors[:min(len(unknown.Errors), 20)] {
 			line, _ := e.Position()
@@ -71,6 +80,12 @@ func Decode(name string, data []byte, v any) (*File, error) {
 	f.locate(data)
 	return f, errors.Join(f.faults...)
 }
+
+// Users write two kinds of file, and mix them up.
+var (
+	contractMark = regexp.MustCompile(`(?im)^\s*\[\[label\]\]`)
+	specMark     = regexp.MustCompile(`(?im)^\s*run\s*=`)
+)
 
 // runeAt returns the character at a line and a column of bytes, both counted from 1.
 func runeAt(data []byte, line, column int) rune {

@@ -1,0 +1,66 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tracepact/tracepact/internal/folder"
+	"github.com/tracepact/tracepact/internal/safefile"
+)
+
+// An outputFile is the -o and --force of a verb that otherwise writes to standard output.
+type outputFile struct {
+	path  string
+	force bool
+}
+
+func outputFlags(cmd *cobra.Command, usage string) *outputFile {
+	o := &outputFile{}
+	cmd.Flags().StringVarP(&o.path, "output", "o", "", usage+" (default: standard output)")
+	cmd.Flags().BoolVar(&o.force, "force", false, "replace the file if it exists")
+	return o
+}
+
+func (o *outputFile) isStdout() bool { return o.path == "" || o.path == "-" }
+
+// check refuses the file before any work is done.
+func (o *outputFile) check() error {
+	if o.isStdout() {
+		return nil
+	}
+	// A rename would replace a device, a pipe or a link such as /dev/stdout, and not write to it.
+	if info, err := os.Lstat(o.path); err == nil && !info.Mode().IsRegular() {
+		return fmt.Errorf("%s is not a regular file, so not even --force replaces it; name one, or leave out -o for standard output", o.path)
+	}
+	if err := folder.Spare(o.path); err != nil {
+		return err
+	}
+	return safefile.Free(o.path, o.force)
+}
+
+// write writes what fill does, and never over one of the inputs.
+func (o *outputFile) write(cmd *cobra.Command, inputs []string, fill func(io.Writer) error) error {
+	if o.isStdout() {
+		return fill(cmd.OutOrStdout())
+	}
+	for _, input := range inputs {
+		if sameFile(input, o.path) {
+			return errors.New(o.path + " is an input of this command; choose another name")
+		}
+	}
+	if err := os.MkdirAll(filepath.Dir(o.path), 0o777); err != nil {
+		return fmt.Errorf("cannot write %s: %w; choose a folder that you may write to", o.path, err)
+	}
+	return safefile.Write(o.path, 0o644, o.force, fill)
+}
+
+func sameFile(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+}
