@@ -46,16 +46,23 @@ func (a *auditor) checkLedger(ledger *contract.Ledger) Check {
 	if err != nil {
 		return failed("%s: %v", bundle.LedgerFile, err)
 	}
+	sameRelease := a.m.Writer == a.receipt.Auditor && !strings.HasSuffix(a.m.Writer, "devel") && !strings.HasSuffix(a.m.Writer, "dirty")
+	expected := *ledger
+	if !sameRelease {
+		expected.Warnings = withoutNewGuesses(ledger.Warnings, stored)
+	}
 	var computed *jsondoc.Document
-	data, err := json.Marshal(ledger)
+	data, err := json.Marshal(expected)
 	if err == nil {
 		computed, err = jsondoc.Parse(data)
 	}
 	if err != nil {
 		return notChecked("%v", err)
 	}
-	sameRelease := a.m.Writer == a.receipt.Auditor && !strings.HasSuffix(a.m.Writer, "devel") && !strings.HasSuffix(a.m.Writer, "dirty")
 	var faults, reworded []string
+	if len(expected.Warnings) < len(ledger.Warnings) {
+		reworded = append(reworded, "/warnings")
+	}
 	for _, d := range jsondoc.Diff(stored, computed) {
 		if wording := slices.Contains([]string{"message", "expected"}, path.Base(d.Pointer)); wording && !sameRelease {
 			reworded = append(reworded, d.Pointer)
@@ -73,4 +80,19 @@ func (a *auditor) checkLedger(ledger *contract.Ledger) Check {
 		c = c.warn("%s is worded otherwise at %s, by another release or by an edit; rely on the ledger in the JSON receipt", bundle.LedgerFile, text.QuoteAll(reworded))
 	}
 	return c
+}
+
+// withoutNewGuesses drops the warnings of a misspelt label that the stored ledger
+// lacks. They are guesses, which another release may not have made.
+func withoutNewGuesses(warnings []contract.Finding, stored *jsondoc.Document) []contract.Finding {
+	object, _ := stored.Value.(map[string]any)
+	list, _ := object["warnings"].([]any)
+	guessed := map[string]bool{}
+	for _, item := range list {
+		warning, _ := item.(map[string]any)
+		if label, ok := warning["label"].(string); ok && warning["code"] == string(contract.AbsentLabel) {
+			guessed[label] = true
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(warnings), func(w contract.Finding) bool { return w.Code == contract.AbsentLabel && !guessed[w.Label] })
 }

@@ -2,6 +2,7 @@ package contract
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"runtime"
 	"slices"
@@ -34,8 +35,12 @@ type checker struct {
 	blind bool
 }
 
-// Check checks a trace against a contract. It returns an error only if ctx ends.
+// Check checks a trace against a contract. It returns an error only if ctx ends,
+// or if the contract is not one of [Load] or [Parse].
 func Check(ctx context.Context, c *Contract, t *trace.Trace) (*Result, error) {
+	if c == nil || len(c.Source()) == 0 {
+		return nil, errors.New("the contract is empty, so it would prove nothing; make one with contract.Load or contract.Parse")
+	}
 	k := &checker{contract: c.forTrace(t), t: t, blind: t.Info.CUDA != trace.Traced}
 	var wg sync.WaitGroup
 	wg.Go(func() {
@@ -107,6 +112,10 @@ func (k *checker) ledger() Ledger {
 		ledger.Findings = append(ledger.Findings, findings...)
 		ledger.Warnings = append(ledger.Warnings, warnings...)
 	}
+	if t.Info.NVTX == trace.TracingUnknown && len(ledger.Findings) == 0 {
+		ledger.Findings = append(ledger.Findings, Finding{Code: NVTXNotTraced,
+			Message: "the trace holds no NVTX ranges and does not show that there were none; capture with --trace=nvtx,cuda, and export all tables"})
+	}
 	ledger.Warnings = append(ledger.Warnings, k.traceWarnings()...)
 	ledger.OK = len(ledger.Findings) == 0
 	return ledger
@@ -124,6 +133,9 @@ type label struct {
 	// ranges are its instances in order of start; status is parallel to it.
 	ranges []int32
 	status []Status
+
+	// fitted marks the limits whose pattern matched some name of the trace.
+	fitted map[*limit]bool
 
 	result             LabelResult
 	findings, warnings tally

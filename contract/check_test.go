@@ -117,6 +117,13 @@ func TestRules(t *testing.T) {
 		{"a sync without its version", step + `;syncs={max=0,match='^cudaStreamSynchronize$'}`, "sync-count", "cudaStreamSynchronize"},
 		{"a sync with its version", step + `;syncs={max=0,match='Synchronize_v3020$'}`, "sync-count", "cudaStreamSynchronize"},
 		{"a copy by its short name", step + `;memcpys={max=0,match='^\[CUDA memcpy HtoD\]$'}`, "memcpy-count", "Host-to-Device"},
+		{"a copy's name as it is printed", step + `;memcpys={max=0,match='[CUDA memcpy Host-to-Device]'}`, "memcpy-count", "holds 1 memcpy"},
+		{"brackets are no class", step + `;memcpys={max=0,match='[CUDA memcpy DtoH]'}`, "", ""},
+		{"no copy has that name", step + `;memcpys={max=0,match='H2D'}`, "memcpy-count", "checks nothing"},
+		{"no sync has that name", step + `;syncs={max=0,match='cudaMemcpy'}`, "sync-count", "checks nothing"},
+		{"a sync that did not happen", step + `;syncs={max=0,match='^cudaDeviceSynchronize$'}`, "", ""},
+		{"forbidden by a slip", `|name=':forward';count=0;on='gpu'`, "absent-label", "the trace has `forward`"},
+		{"forbidden in the wrong domain", `|name='reduce';count=0;on='gpu'`, "absent-label", `set domain = "NCCL"`},
 		{"syncs", step + `;syncs={max=0}`, "sync-count", "cudaStreamSynchronize"},
 		{"memcpys", step + `;memcpys={min=1,match='Host-to-Device'}`, "memcpy-count", "(1 more like it)"},
 		{"within stays on its thread", step + `|name='grad';within='step';on='gpu'`, "missing-label", `set threads = "process" on`},
@@ -197,5 +204,21 @@ func TestAProcessWithWorkAndNoCallsIsNotCPUOnly(t *testing.T) {
 	e.Insert("CUPTI_ACTIVITY_KIND_MEMSET(start, end, correlationId, globalPid)", 15, 16, 1, 1<<48|3<<24)
 	if f := check(t, read(t, e), `|name='quiet';on='cpu'`).Ledger.Findings; len(f) != 1 || f[0].Code != contract.CUDANotTraced {
 		t.Errorf("got %v", f)
+	}
+}
+
+func TestAKernelMatchesItsNameAsItIsPrinted(t *testing.T) {
+	const name = "void scale<(int)4>(T1::Params)"
+	e := tracegen.New()
+	e.Thread(1, 1).Range("a", 100, 200)
+	e.Thread(1, 1).Kernel(name, 110, 120, 130)
+	if check(t, read(t, e), "|name='a';on='gpu';kernels={max=0,match='"+name+"'}").Ledger.OK {
+		t.Error("the kernel was not counted")
+	}
+}
+
+func TestAContractWithNoTextProvesNothing(t *testing.T) {
+	if _, err := contract.Check(t.Context(), &contract.Contract{}, read(t, sample())); err == nil {
+		t.Error("it was checked")
 	}
 }

@@ -99,8 +99,8 @@ func (r *rule) perScope() trace.Scope {
 // A limit bounds what happens inside each instance.
 type limit struct {
 	bounds
-	pattern   *regexp.Regexp // nil: any name
-	spellings func(name string) []string
+	pattern *regexp.Regexp // nil: any name
+	subject
 }
 
 type bounds struct{ min, max int }

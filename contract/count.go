@@ -22,8 +22,12 @@ func (l *label) checkCounts(groups []int32) {
 	case !l.count.holds(len(l.ranges)):
 		l.fail(WrongCount, func() string { return l.explainCount(len(l.ranges), "", -1) })
 	}
-	if len(l.ranges) == 0 && l.count.max > 0 && len(l.findings.findings) == 0 {
+	switch {
+	case len(l.ranges) > 0 || len(l.findings.findings) > 0:
+	case l.count.max > 0:
 		l.warn(AbsentLabel, func() string { return "the contract allows it, but there is " + l.explainMissing() })
+	case l.mayBeMisnamed():
+		l.warn(AbsentLabel, func() string { return "the contract may forbid the wrong thing, since there is " + l.explainMissing() })
 	}
 	if l.threadCount > 0 {
 		threads := map[int32]bool{}

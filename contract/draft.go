@@ -26,14 +26,14 @@ type draftRule struct {
 
 // Draft returns the text of a contract that t passes. Texts with a changing
 // part become one anchored rule. Of more than limit rules, it keeps those
-// that cover the most time.
+// that cover the most time. A limit of 0 is [DefaultDraftLabels].
 func Draft(ctx context.Context, t *trace.Trace, limit int) ([]byte, error) {
 	families := findFamilies(t)
 	if len(families) == 0 {
 		return nil, errors.New("it has no NVTX ranges, so there is nothing to draft; add ranges to the program, and capture with --trace=nvtx,cuda")
 	}
 	slices.SortStableFunc(families, func(a, b family) int { return cmp.Compare(b.totalNS, a.totalNS) })
-	unlisted := max(len(families)-min(max(limit, 1), maxLabels), 0)
+	unlisted := max(len(families)-min(cmp.Or(max(limit, 0), DefaultDraftLabels), maxLabels), 0)
 	families = families[:len(families)-unlisted]
 	slices.SortStableFunc(families, func(a, b family) int { return cmp.Compare(a.firstNS, b.firstNS) })
 	rules := nameRules(families)
@@ -118,7 +118,7 @@ func renderDraft(t *trace.Trace, rules []*draftRule, unlisted int) []byte {
 	var b strings.Builder
 	b.WriteString("# Drafted from one trace: it says what happened. Edit it to say what should.\n")
 	if unlisted > 0 {
-		fmt.Fprintf(&b, "# Left out: %s that cover less time. --max-labels takes in more.\n", text.Count(unlisted, "label"))
+		fmt.Fprintf(&b, "# Left out, as covering less time: %s. --max-labels takes in more.\n", text.Count(unlisted, "label"))
 	}
 	complete := unlisted == 0
 	for _, r := range rules {

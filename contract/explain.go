@@ -64,13 +64,7 @@ func (l *label) explainMissing() string {
 	if l.pattern != nil {
 		lead += fmt.Sprintf(" (no text matches %s)", text.Quote(l.pattern.String()))
 	}
-	// A guess is not worth a pass over millions of names.
-	candidates := l.texts.used[:min(len(l.texts.used), 50_000)]
-	names := make([]string, len(candidates))
-	for i, id := range candidates {
-		names[i] = t.Strings[id]
-	}
-	near := text.Nearest(l.Name, names)
+	candidates, names, near := l.nearest()
 	if near < 0 {
 		return fmt.Sprintf("%s; the trace has %s%s", lead, some(names), l.lossHint(-1))
 	}
@@ -78,10 +72,31 @@ func (l *label) explainMissing() string {
 	if domain := t.Strings[t.Ranges.Domain[l.texts.rangesOf(candidates[near])[0]]]; domain != l.domain {
 		return lead + " in " + domainName(domain)
 	}
-	if l.pattern == nil && names[near] != l.Name && strings.HasPrefix(names[near], l.Name) {
+	if l.pattern == nil && strings.TrimSpace(names[near]) != l.Name && strings.HasPrefix(names[near], l.Name) {
 		return lead + ": use `match` for a text with a changing part"
 	}
 	return lead
+}
+
+// nearest returns texts of the trace, and the index of the one that the rule's name may be a slip for, or -1.
+func (l *label) nearest() (ids []trace.StringID, names []string, near int) {
+	// A guess is not worth a pass over millions of names.
+	ids = l.texts.used[:min(len(l.texts.used), 50_000)]
+	names = make([]string, len(ids))
+	for i, id := range ids {
+		names[i] = l.t.Strings[id]
+	}
+	return ids, names, text.Nearest(l.Name, names)
+}
+
+// mayBeMisnamed reports whether a label with no instance is in the trace under
+// another domain, or under much the same name.
+func (l *label) mayBeMisnamed() bool {
+	if len(l.matched) > 0 || l.pattern != nil {
+		return len(l.matched) > 0 && l.outside+l.ignored == 0
+	}
+	_, _, near := l.nearest()
+	return near >= 0
 }
 
 // leftOut words the ranges that have the rule's text but are not its instances.
@@ -272,8 +287,8 @@ func (l *label) syncNames(i int) (names []trace.StringID) {
 }
 
 // explainLimit words a broken limit. inside names all that the instance holds of that kind.
-func (l *label) explainLimit(i int, lim *limit, noun string, n int, inside []trace.StringID) string {
-	what := text.Count(n, noun)
+func (l *label) explainLimit(i int, lim *limit, n int, inside []trace.StringID) string {
+	what := text.Count(n, lim.noun)
 	if lim.pattern != nil {
 		what += " matching " + text.Quote(lim.pattern.String())
 	}

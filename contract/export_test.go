@@ -59,3 +59,27 @@ func TestDroppedCUDATablesDoNotLookCPUOnly(t *testing.T) {
 		}
 	}
 }
+
+func TestTablesThatAnExportLeftOutProveNothing(t *testing.T) {
+	const noCopies, forbidden = "|name='a';on='gpu';memcpys={max=0}", "|name='a';count=0;on='gpu'"
+	for _, c := range []struct {
+		tables, contract string
+		want             contract.Code
+	}{
+		{"nvtx.* cupti META.*", noCopies, ""},
+		{"NVTX.* RUNTIME KERNEL META.*", noCopies, contract.CUDANotTraced},
+		{"NVTX.* RUNTIME KERNEL|MEM|GRAPH META.*", noCopies, contract.CUDANotTraced},
+		{"NVTX.* CUPTI.* META.*", forbidden, ""},
+		{"CUPTI.* META.*", forbidden, contract.NVTXNotTraced},
+	} {
+		e := tracegen.New()
+		e.Insert("META_DATA_EXPORT(name, value)", "EXPORT_PARAM_TABLES_TO_EXPORT", c.tables)
+		if e.Thread(1, 1).Kernel("k", 110, 120, 130); c.contract == noCopies {
+			e.Thread(1, 1).Range("a", 100, 200)
+		}
+		ledger := check(t, read(t, e), c.contract).Ledger
+		if ledger.OK != (c.want == "") || !ledger.OK && ledger.Findings[0].Code != c.want {
+			t.Errorf("%+v: got %v", c, ledger.Findings)
+		}
+	}
+}

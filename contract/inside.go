@@ -15,6 +15,7 @@ type probe struct {
 }
 
 func (l *label) probe() probe {
+	l.fitted = map[*limit]bool{}
 	var filter trace.Filter
 	filter.Ops[trace.Kernel], filter.Ops[trace.Memcpy], filter.Syncs = l.matcher(l.kernels), l.matcher(l.memcpys), l.matcher(l.syncs)
 	filters := [...]trace.Filter{trace.SameThread: {}, trace.SameProcess: {}}
@@ -49,6 +50,7 @@ func (l *label) matcher(lim *limit) func(trace.StringID) bool {
 		if !ok {
 			matches = lim.matches(l.t.Strings[id])
 			known[id] = matches
+			l.fitted[lim] = l.fitted[lim] || matches
 		}
 		return matches
 	}
@@ -81,6 +83,7 @@ func (l *label) checkInsides(ctx context.Context) error {
 		}
 	}
 	l.result.Basis = l.basis()
+	l.refuseHopeless()
 	switch {
 	case len(l.ranges) == 0 && (l.minProjected == 0 || len(l.findings.findings) > 0):
 	case l.blind:
@@ -99,6 +102,17 @@ func (l *label) checkInsides(ctx context.Context) error {
 	return nil
 }
 
+// refuseHopeless fails a limit that holds only because its pattern can match nothing.
+func (l *label) refuseHopeless() {
+	for _, lim := range []*limit{l.memcpys, l.syncs} {
+		if lim != nil && lim.min == 0 && !l.fitted[lim] && lim.hopeless() {
+			l.fail(lim.code, func() string {
+				return fmt.Sprintf("no %s can match %s, so that bound of %s checks nothing; names are such as %s", lim.noun, text.Quote(lim.pattern.String()), l.quoted(), text.Quote(lim.names[0]))
+			})
+		}
+	}
+}
+
 func (l *label) basis() Basis {
 	switch {
 	case l.blind:
@@ -114,11 +128,15 @@ func (l *label) basis() Basis {
 func (l *label) reportBlind() {
 	cause, cure := "CUDA was not traced", "capture with --trace=nvtx,cuda"
 	if l.t.Info.CUDA == trace.TracingUnknown {
-		cause = "the trace holds no CUDA calls and does not show that there were none"
-		cure += ` and export all tables with nsys 2023.4 or later, or set untraced_cuda = "accept" to check counts alone`
+		cause = "the trace holds no CUDA calls, or only some of their tables, and does not show that there was no more"
+		cure += " and export all tables with nsys 2023.4 or later"
 	}
-	if l.contract.acceptUntraced && l.On == CPU && l.kernels == nil && l.memcpys == nil && l.syncs == nil {
+	countsSuffice := l.On == CPU && l.kernels == nil && l.memcpys == nil && l.syncs == nil && l.result.Projected == 0
+	if countsSuffice && l.contract.acceptUntraced {
 		return // the whole trace gets one warning
+	}
+	if countsSuffice && l.t.Info.CUDA == trace.TracingUnknown {
+		cure += `, or set untraced_cuda = "accept" to check counts alone`
 	}
 	l.fail(CUDANotTraced, func() string {
 		return fmt.Sprintf("%s, so what %s launched cannot be checked; %s", cause, l.quoted(), cure)
@@ -167,16 +185,16 @@ func (l *label) checkInside(i int, work *trace.Work, others int) {
 				l.quoted(), text.Count(work.Ops(), "operation"), l.explainOthers(i, " more"), l.at(i))
 		}).cite(l, i)
 	}
-	l.checkOps(i, KernelCount, l.kernels, trace.Kernel, work)
-	l.checkOps(i, MemcpyCount, l.memcpys, trace.Memcpy, work)
+	l.checkOps(i, l.kernels, trace.Kernel, work)
+	l.checkOps(i, l.memcpys, trace.Memcpy, work)
 	if l.syncs != nil && !l.syncs.holds(int(work.MatchedSyncs)) {
 		l.fail(SyncCount, func() string {
-			return l.explainLimit(i, l.syncs, "sync", int(work.MatchedSyncs), l.syncNames(i))
+			return l.explainLimit(i, l.syncs, int(work.MatchedSyncs), l.syncNames(i))
 		}).cite(l, i)
 	}
 }
 
-func (l *label) checkOps(i int, code Code, lim *limit, kind trace.OpKind, work *trace.Work) {
+func (l *label) checkOps(i int, lim *limit, kind trace.OpKind, work *trace.Work) {
 	if lim == nil {
 		return
 	}
@@ -187,6 +205,6 @@ func (l *label) checkOps(i int, code Code, lim *limit, kind trace.OpKind, work *
 			return fmt.Sprintf("%s %s launched a CUDA graph that was traced as a whole, so its %ss cannot be counted; capture with --cuda-graph-trace=node", l.quoted(), l.at(i), kind)
 		}).cite(l, i)
 	case !lim.holds(n):
-		l.fail(code, func() string { return l.explainLimit(i, lim, kind.String(), n, l.opNames(i, kind)) }).cite(l, i)
+		l.fail(lim.code, func() string { return l.explainLimit(i, lim, n, l.opNames(i, kind)) }).cite(l, i)
 	}
 }

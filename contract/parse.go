@@ -159,7 +159,7 @@ func (p *parser) pattern(key string, value *string) *regexp.Regexp {
 	pattern, err := regexp.Compile(*value)
 	switch {
 	case err != nil:
-		p.fault(key, "%s: %s; write it in RE2 syntax, between single quotes", key, text.Terminal(err.Error()))
+		p.fault(key, "%s: %s; write it in RE2 syntax between single quotes, with plain text between \\Q and \\E", key, text.Terminal(err.Error()))
 	case *value == "":
 		p.fault(key, "%s is empty, so it would match everything; leave it out, or write '.*'", key)
 	}
@@ -183,14 +183,18 @@ func (p *parser) bounds(prefix string, b boundsText, otherwise bounds) bounds {
 	return otherwise
 }
 
-func (p *parser) limit(key string, l *limitText, spellings func(string) []string) *limit {
+func (p *parser) limit(key string, l *limitText, of subject) *limit {
 	if l == nil {
 		return nil
 	}
 	if *l == (limitText{}) {
 		p.fault(key, "%s is empty; give it min, max or match", key)
 	}
-	return &limit{p.bounds(key+".", l.boundsText, bounds{1, unbounded}), p.pattern(key+".match", l.Match), spellings}
+	match := l.Match
+	if match != nil && strings.HasPrefix(strings.TrimPrefix(*match, "^"), copyLead) {
+		match = new(regexp.QuoteMeta(strings.Trim(*match, "^$")))
+	}
+	return &limit{p.bounds(key+".", l.boundsText, bounds{1, unbounded}), p.pattern(key+".match", match), of}
 }
 
 func (p *parser) rule(l *labelText, c *Contract) *rule {
@@ -205,9 +209,9 @@ func (p *parser) rule(l *labelText, c *Contract) *rule {
 		skipFirst:    p.number("skip_first", l.SkipFirst, 0),
 		skipLast:     p.number("skip_last", l.SkipLast, 0),
 		minProjected: p.number("min_projected", l.MinProjected, 1),
-		kernels:      p.limit("kernels", l.Kernels, kernelSpellings),
-		memcpys:      p.limit("memcpys", l.Memcpys, copySpellings),
-		syncs:        p.limit("syncs", l.Syncs, syncSpellings),
+		kernels:      p.limit("kernels", l.Kernels, kernelSubject),
+		memcpys:      p.limit("memcpys", l.Memcpys, memcpySubject),
+		syncs:        p.limit("syncs", l.Syncs, syncSubject),
 	}
 	r.Line = p.file.Line(p.table + "name")
 	if p.choice("threads", l.Threads, "same", "process") == "process" {

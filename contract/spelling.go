@@ -3,16 +3,38 @@ package contract
 import (
 	"regexp"
 	"slices"
+	"strings"
 )
 
-// matches reports whether the limit's pattern matches a name in any spelling
-// that NVIDIA's tools show. Were it tried on one alone, `max = 0` would pass on
-// a name that the user copied from another.
-func (lim *limit) matches(name string) bool {
-	return slices.ContainsFunc(lim.spellings(name), lim.pattern.MatchString)
+// A subject is what a limit counts, and how that is named.
+type subject struct {
+	noun string
+	code Code
+	// spellings gives a name in each form that NVIDIA's tools show.
+	spellings func(name string) []string
+	// names are all that there are, or nil where any is possible.
+	names []string
 }
 
-func kernelSpellings(name string) []string { return []string{name} }
+var (
+	kernelSubject = subject{"kernel", KernelCount, func(name string) []string { return []string{name} }, nil}
+	memcpySubject = subject{"memcpy", MemcpyCount, copySpellings, copyNames()}
+	syncSubject   = subject{"sync", SyncCount, syncSpellings, syncNames()}
+)
+
+// matches reports whether the limit's pattern matches a name in any spelling, or
+// is part of it as plain text. Otherwise `max = 0` would pass on a name that the
+// user copied from a report, with its parentheses.
+func (lim *limit) matches(name string) bool {
+	return slices.ContainsFunc(lim.spellings(name), func(s string) bool {
+		return lim.pattern.MatchString(s) || strings.Contains(s, lim.pattern.String())
+	})
+}
+
+// hopeless reports whether the pattern fits nothing that the subject can be named.
+func (lim *limit) hopeless() bool {
+	return lim.pattern != nil && lim.names != nil && !slices.ContainsFunc(lim.names, lim.matches)
+}
 
 // syncSpellings adds the name without its version, as in cudaStreamSynchronize_v3020,
 // and as the program's source has it, without the _ptsz of a per-thread stream too.
@@ -30,3 +52,23 @@ var (
 	apiSuffix     = regexp.MustCompile(`_.*`)
 	copyDirection = regexp.MustCompile(`([A-Z])[a-z]+-to-([A-Z])[a-z]+`)
 )
+
+// copyLead starts the name of every copy. As a pattern it would open a class that matches them all.
+const copyLead = "[CUDA "
+
+func copyNames() (names []string) {
+	for _, kind := range []string{"Host-to-Device", "Device-to-Host", "Device-to-Device", "Host-to-Host", "Peer-to-Peer",
+		"Host-to-Array", "Array-to-Host", "Array-to-Array", "Array-to-Device", "Device-to-Array", "Unknown"} {
+		names = append(names, copyLead+"memcpy "+kind+"]", copyLead+"memcpy Unified "+kind+"]")
+	}
+	return names
+}
+
+func syncNames() (names []string) {
+	for _, suffix := range []string{"", "_v3020", "_ptsz_v7000"} {
+		for _, waiter := range []string{"cudaStream", "cudaDevice", "cudaEvent", "cudaThread", "cuStream", "cuCtx", "cuEvent"} {
+			names = append(names, waiter+"Synchronize"+suffix)
+		}
+	}
+	return names
+}

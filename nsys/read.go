@@ -43,8 +43,8 @@ type reader struct {
 	opts  Options
 	t     *trace.Trace
 	sizes map[string]int64 // of the tables of events that are to be read
-	// someTables says that the export was made with --tables.
-	someTables bool
+	// onlyTables are the patterns of an export that was made with --tables.
+	onlyTables []string
 	// countedCUDA says that nsys noted having collected CUDA events.
 	countedCUDA bool
 	times       exportTimes

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -21,7 +22,7 @@ func (r *reader) readInfo(ctx context.Context) error {
 		case "EXPORT_PRODUCT_VERSION":
 			info.ExporterVersion = row[1].String()
 		case "EXPORT_PARAM_TABLES_TO_EXPORT":
-			r.someTables = row[1].String() != ""
+			r.onlyTables = strings.Fields(row[1].String())
 		default:
 			r.times.note(row[0].String(), row[1].String())
 		}
@@ -131,15 +132,29 @@ func (r *reader) settleTracing() {
 		return strings.HasPrefix(w.Text, "No CUDA events collected")
 	})
 	switch {
+	case r.leftOut(callsTable) || slices.ContainsFunc(opTables, r.leftOut):
+		info.CUDA = trace.TracingUnknown
 	case t.Calls.Len() > 0:
 		info.CUDA = trace.Traced
-	case t.Ops.Len() > 0, r.someTables, r.countedCUDA: // the calls were left out, and only they tie work to ranges
+	case t.Ops.Len() > 0, len(r.onlyTables) > 0, r.countedCUDA: // the calls were left out, and only they tie work to ranges
 		info.CUDA = trace.TracingUnknown
 	case info.CUDA == "" && lookedForCUDA:
 		info.CUDA = trace.Traced
 	}
 	if t.Ranges.Len() > 0 {
 		info.NVTX = trace.Traced
+	} else if r.leftOut(nvtxTable) {
+		info.NVTX = trace.TracingUnknown
 	}
 	info.CUDA, info.NVTX = cmp.Or(info.CUDA, trace.TracingUnknown), cmp.Or(info.NVTX, trace.TracingUnknown)
+}
+
+// leftOut reports whether --tables kept a table out of the export, so that its
+// lack of rows proves nothing.
+func (r *reader) leftOut(table string) bool {
+	return len(r.onlyTables) > 0 && r.sizes[table] == 0 && !slices.ContainsFunc(r.onlyTables, func(pattern string) bool {
+		// nsys's patterns are basic ones, in which | and the like are plain characters.
+		matched, _ := regexp.MatchString("(?i)"+pattern, table)
+		return matched && !strings.ContainsAny(pattern, `|()+?{\`)
+	})
 }
