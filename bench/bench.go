@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/tracepact/tracepact/internal/executor"
@@ -116,6 +117,9 @@ func (w *sweep) open(ctx context.Context, executor trial.Executor) (err error) {
 	if taken != nil && (unreadable != nil || !trial.HasJournal(dir)) {
 		return taken
 	}
+	if taken != nil && earlier.editedAt(w.prefix+".csv") {
+		return fmt.Errorf("%s.csv is not what this sweep wrote, and would be lost; move it away, and the same command writes the table again", w.prefix)
+	}
 	if w.journal, err = trial.OpenJournal(ctx, dir, w.spec, executor, w.opts.Force); err != nil {
 		return err
 	}
@@ -144,13 +148,24 @@ func (w *sweep) open(ctx context.Context, executor trial.Executor) (err error) {
 	doc.StartedAt, doc.SourceRevisions = earlier.doc.StartedAt, earlier.doc.SourceRevisions
 	notice := fmt.Sprintf("resuming, with %d of %d rows finished", len(earlier.doc.Rows), len(w.slots))
 	if earlier.Complete() {
-		notice = "nothing has changed since this sweep finished, so its runs are used again; --force measures afresh"
+		notice = "no file that this finished sweep tracks has changed, so its runs are used again; --force measures afresh, and `sources` in the spec tracks more"
 	}
 	if earlier.doc.Runs == doc.Runs {
 		w.saved = len(earlier.doc.Rows)
 	}
 	w.tell(Progress{Notice: notice})
 	return nil
+}
+
+// editedAt reports whether the table at path has a line that r's lacks. It may
+// lack one itself, since a kill can come between the two files.
+func (r *Report) editedAt(path string) bool {
+	table, _ := os.ReadFile(path) // one that is gone loses nothing
+	own := map[string]bool{}
+	for line := range strings.Lines(r.CSV()) {
+		own[line] = true
+	}
+	return slices.ContainsFunc(slices.Collect(strings.Lines(string(table))), func(line string) bool { return !own[line] })
 }
 
 // save writes the rows that are finished, in the sweep's order.

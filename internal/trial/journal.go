@@ -218,7 +218,8 @@ func (r Request) fingerprint() string {
 }
 
 func (j *Journal) keep(r Request, result Result) error {
-	if result.Stage == StageExecutor {
+	// A build that failed is tried again, since the cause is often the environment.
+	if result.Stage == StageExecutor || result.Status == Error && (result.Stage == StageBuild || result.Stage == StageGate) {
 		return nil
 	}
 	if err := os.MkdirAll(filepath.Dir(j.recordPath(r)), 0o777); err != nil {

@@ -4,11 +4,13 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"io"
 	"io/fs"
 	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -33,10 +35,10 @@ func isSource(path string) bool {
 // sources holds a stamp, by path, of each file that measurements depend on.
 type sources struct {
 	// Code is what the spec lists under sources or, failing that, the source
-	// files in its folder and in folders that its commands name.
+	// files in its folder and in folders that its commands name, and what they include.
 	Code map[string]string `json:"code"`
-	// Named holds the other files that commands name: programs, data, or
-	// outputs. One that changes during a trial is an output, and is dropped.
+	// Named holds the other files that commands name (programs, data, or outputs),
+	// and the programs in those folders. One that changes during a trial is an output, and is dropped.
 	Named map[string]string `json:"named"`
 }
 
@@ -58,6 +60,8 @@ func findSources(ctx context.Context, s *spec.Spec) (sources, error) {
 				return fs.SkipDir
 			case !entry.IsDir() && wanted(path):
 				found.Code[path] = stamp(ctx, path)
+			case isProgram(path): // which a script may start
+				found.Named[path] = stamp(ctx, path)
 			}
 			return ctx.Err()
 		})
@@ -88,7 +92,39 @@ func findSources(ctx context.Context, s *spec.Spec) (sources, error) {
 			return sources{}, err
 		}
 	}
+	if len(s.Sources) == 0 {
+		found.addIncluded(ctx)
+	}
 	return found, nil
+}
+
+// isProgram goes by content too, since some file systems mark every file executable.
+func isProgram(path string) bool {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Mode()&0o111 == 0 {
+		return false
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	head, _ := io.ReadAll(io.LimitReader(f, 4))
+	return string(head) == "\x7fELF" || strings.HasPrefix(string(head), "#!")
+}
+
+var include = regexp.MustCompile(`(?m)^[ \t]*#[ \t]*include[ \t]*"([^"\n]+)"`)
+
+// addIncluded adds the headers that the code includes by a path from its own file.
+func (s sources) addIncluded(ctx context.Context) {
+	for queue := slices.Collect(maps.Keys(s.Code)); len(queue) > 0 && ctx.Err() == nil; queue = queue[1:] {
+		code, _ := text.ReadFile(queue[0], maxHashedBytes) // what cannot be read cannot be built from
+		for _, m := range include.FindAllSubmatch(code, -1) {
+			path, err := filepath.EvalSymlinks(filepath.Join(filepath.Dir(queue[0]), string(m[1])))
+			if err == nil && s.Code[path] == "" && s.Named[path] == "" {
+				s.Code[path], queue = stamp(ctx, path), append(queue, path)
+			}
+		}
+	}
 }
 
 func isForeign(dir string) bool {
