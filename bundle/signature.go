@@ -27,6 +27,9 @@ const (
 // Sign adds a [SignatureFile] to the bundle in dir, once its files are as listed.
 // It replaces one only with force.
 func Sign(ctx context.Context, dir string, key *Key, force bool) (*Bundle, error) {
+	if key == nil {
+		return nil, errors.New("there is no key to sign with; load one with LoadSigningKey")
+	}
 	if err := safefile.Free(filepath.Join(dir, SignatureFile), force); err != nil {
 		return nil, fmt.Errorf("%s is signed already; pass --force to replace the signature", dir)
 	}

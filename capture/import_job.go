@@ -39,6 +39,9 @@ func ImportJob(ctx context.Context, paths []string, size int, opts Options) (err
 	if _, err := newManifest(manifest.Imported, opts); err != nil {
 		return err
 	}
+	if len(paths) == 0 {
+		return errors.New("a job needs at least one trace")
+	}
 	if size < 0 || size > rankset.MaxSize {
 		return fmt.Errorf("a job cannot have %d ranks; give 1 to %s", size, text.Number(rankset.MaxSize))
 	}

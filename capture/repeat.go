@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
-	"regexp"
 	"strconv"
 
 	"github.com/google/uuid"
@@ -77,8 +76,4 @@ func rewinder(stdin io.Reader) func() {
 	return func() {}
 }
 
-var runName = regexp.MustCompile(`^run-\d+$`)
-
-var setKind = folder.Kind{Name: "set of runs", Has: func(dir, entry string) bool {
-	return runName.MatchString(entry) && folder.IsBundle(filepath.Join(dir, entry))
-}}
+var setKind = folder.Kind{Name: "set of runs", Has: folder.InSet}

@@ -29,7 +29,7 @@ func Load(path string) (*Manifest, error) {
 func Read(path string) (*Document, error) {
 	// Opening a pipe would wait for ever.
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return nil, fmt.Errorf("%s is not a regular file; restore the manifest", path)
+		return nil, fmt.Errorf("%s is not a regular file; name a bundle's %s, or restore it", path, FileName)
 	}
 	data, err := text.ReadFile(path, maxBytes)
 	if err != nil {

@@ -2,6 +2,7 @@ package tune
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"regexp"
@@ -79,18 +80,29 @@ func (c *Chosen) each(recorded []string, format func(Setting) string) (lines []s
 	return lines, err
 }
 
+var errNoWinner = errors.New("the report has no winner; its NoWinnerReason says why")
+
 // Flags returns the winner as -D flags, quoted for a POSIX shell where they need it.
 func (c *Chosen) Flags() ([]string, error) {
+	if c == nil {
+		return nil, errNoWinner
+	}
 	return c.each(c.Defines, func(s Setting) string { return shellescape.Quote("-D" + s.Name + "=" + s.Value) })
 }
 
 // Exports returns the winner's environment as lines for a POSIX shell.
 func (c *Chosen) Exports() ([]string, error) {
+	if c == nil {
+		return nil, errNoWinner
+	}
 	return c.each(c.Env, func(s Setting) string { return "export " + s.Name + "=" + shellescape.Quote(s.Value) })
 }
 
 // Macros returns the winner as lines of a C header.
 func (c *Chosen) Macros() ([]string, error) {
+	if c == nil {
+		return nil, errNoWinner
+	}
 	lines, err := c.each(c.Defines, func(s Setting) string { return "#define " + s.Name + " " + s.Value })
 	for _, line := range lines {
 		if strings.HasSuffix(strings.TrimSpace(line), `\`) || strings.Contains(line, "/*") {
@@ -103,6 +115,9 @@ func (c *Chosen) Macros() ([]string, error) {
 // Values returns the winner's parameters. Where the report has only its config,
 // a value that spells a number is one.
 func (c *Chosen) Values() map[string]any {
+	if c == nil {
+		return nil
+	}
 	if len(c.Params) > 0 {
 		return c.Params
 	}

@@ -1,6 +1,7 @@
 package tune
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -29,7 +30,7 @@ func DryRun(ctx context.Context, specPath string, opts Options) (*Report, error)
 		opts.Output = ""
 	}
 	t, _, err := survey(ctx, s, &opts, false)
-	if err != nil {
+	if err := cmp.Or(err, ctx.Err()); err != nil {
 		return nil, err
 	}
 	t.list(t.report)

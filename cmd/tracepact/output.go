@@ -105,6 +105,9 @@ func abandonOnInterrupt(cmd *cobra.Command, work func() error) error {
 
 // readTrace reads the TRACE argument of a verb: all of it, or only what some reports need.
 func readTrace(cmd *cobra.Command, path string, only ...nsys.Report) (*trace.Trace, error) {
+	if err := folder.RefuseSet(path); err != nil {
+		return nil, err
+	}
 	// The heap is a few large columns with no pointers, which are quick to
 	// collect. By default it would be let grow to twice their size.
 	debug.SetGCPercent(15)

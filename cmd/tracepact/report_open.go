@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -48,7 +49,7 @@ func openSubject(cmd *cobra.Command, path, format string) (*subject, error) {
 	case err != nil:
 		return nil, fmt.Errorf("%s: %w; %s", path, errors.Unwrap(err), reportable)
 	case info.IsDir():
-		return nil, fmt.Errorf("%s holds no %s, %s or %s; %s", path, manifest.FileName, folder.JobFile, tune.FileName, reportable)
+		return nil, cmp.Or(folder.RefuseSet(path), fmt.Errorf("%s holds no %s, %s or %s; %s", path, manifest.FileName, folder.JobFile, tune.FileName, reportable))
 	case !info.Mode().IsRegular():
 		return nil, fmt.Errorf("%s is not a regular file; save it to one first", path)
 	}

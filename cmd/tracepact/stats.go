@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tracepact/tracepact/internal/report"
+	"github.com/tracepact/tracepact/manifest"
 	"github.com/tracepact/tracepact/nsys"
 	"github.com/tracepact/tracepact/trace"
 )
@@ -46,6 +47,9 @@ func newStats() *cobra.Command {
 		t, err := readTrace(cmd, args[0], reports...)
 		if err != nil {
 			return err
+		}
+		if t.Info.Tags[manifest.TagGenerated] != "" {
+			warn(cmd, "this trace is generated, so its times measure nothing")
 		}
 		return abandonOnInterrupt(cmd, func() error {
 			return printReports(cmd.Context(), cmd.OutOrStdout(), *format, reports, trace.NewIndex(t))

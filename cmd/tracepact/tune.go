@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tracepact/tracepact/internal/report"
+	"github.com/tracepact/tracepact/internal/stat"
 	"github.com/tracepact/tracepact/internal/text"
 	"github.com/tracepact/tracepact/tune"
 )
@@ -64,6 +65,9 @@ every candidate failed a check; 2 there is no winner for another reason.`,
 			return usageError(cmd, errors.New("--reason is for --allow-unsafe"))
 		case f.Changed("budget") && opts.Budget < 1 || opts.Finalists < 1 || opts.Runs < 1:
 			return usageError(cmd, errors.New("--budget, --finalists and --runs must be at least 1"))
+		}
+		if opts.Runs < stat.MinForInterval {
+			warn(cmd, "--runs %d can choose no winner, since an interval takes %d", opts.Runs, stat.MinForInterval)
 		}
 		if err := place(); err != nil {
 			return err

@@ -9,7 +9,6 @@ package compare
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -41,7 +40,7 @@ func Run(ctx context.Context, oldPath, newPath string, opts Options) (*Compariso
 	}()
 	after, err := readSide(ctx, newPath, opts.Clock)
 	if <-done; oldErr != nil || err != nil {
-		return nil, errors.Join(oldErr, err)
+		return nil, cmp.Or(oldErr, err)
 	}
 	if before.kind != after.kind {
 		return nil, fmt.Errorf("of %s and %s, only one is a sweep; compare two sweeps, or two sets of bundles", oldPath, newPath)

@@ -52,6 +52,24 @@ func IsJob(dir string) bool {
 	return !IsBundle(dir) && slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return InJob(entry.Name()) })
 }
 
+// RefuseSet returns an error if dir is a set of runs, for a verb that takes one bundle.
+func RefuseSet(dir string) error {
+	entries, _ := os.ReadDir(dir) // what cannot be listed is no set
+	for _, entry := range entries {
+		if InSet(dir, entry.Name()) && !IsBundle(dir) {
+			return fmt.Errorf("%s is a set of runs, and not one bundle; give them one at a time, such as %s", dir, filepath.Join(dir, entry.Name()))
+		}
+	}
+	return nil
+}
+
+var runName = regexp.MustCompile(`^run-\d+$`)
+
+// InSet reports whether an entry of dir is one of a set's runs.
+func InSet(dir, entry string) bool {
+	return runName.MatchString(entry) && IsBundle(filepath.Join(dir, entry))
+}
+
 // draftMark is in the hidden name of a folder that is being written.
 const draftMark = ".partial-"
 

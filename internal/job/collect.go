@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tracepact/tracepact/bundle"
 	"github.com/tracepact/tracepact/contract"
 	"github.com/tracepact/tracepact/internal/folder"
 	"github.com/tracepact/tracepact/internal/parallel"
@@ -97,7 +98,7 @@ func list(dir string) (names []string, drafts rankset.Set, err error) {
 	}
 	if drafts = rankset.Of(unfinished...); len(names) == 0 && len(drafts) > 0 {
 		return nil, nil, fmt.Errorf("%s: no rank has finished (%s began); wait for the job, or see why it was killed", dir, drafts.Words())
-	} else if len(names) == 0 {
+	} else if len(drafts) == 0 && !slices.ContainsFunc(names, func(name string) bool { return isRank(dir, name) }) {
 		return nil, nil, fmt.Errorf("%s %w; name the folder that the job's ranks were given as -o, on a file system that all nodes share", dir, errNoRanks)
 	}
 	return names, drafts, nil
@@ -109,4 +110,12 @@ type collector struct {
 	// ranks are the members that are of this run, each number once, in order.
 	ranks              []*member
 	findings, warnings tally
+}
+
+func isRank(dir, name string) bool {
+	if folder.InJob(name) {
+		return true
+	}
+	b, err := bundle.Open(filepath.Join(dir, name))
+	return err == nil && b.Manifest.Rank != nil
 }
