@@ -60,6 +60,8 @@ func FuzzParse(f *testing.F) {
 	for _, c := range badContracts[:len(badContracts)-1] {
 		f.Add(toml(c.contract))
 	}
+	f.Add([]byte("\x00"))
+	f.Add([]byte("run = []"))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		c, err := contract.Parse("c.toml", data)
 		if err != nil && !strings.HasPrefix(err.Error(), "c.toml:") || err == nil && len(c.Labels()) == 0 {

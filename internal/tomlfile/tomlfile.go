@@ -42,7 +42,7 @@ func Decode(name string, data []byte, v any) (*File, error) {
 		return nil, fmt.Errorf("%s: %w; save it as UTF-8", name, err)
 	}
 	if bytes.IndexByte(data, 0) >= 0 {
-		return nil, fmt.Errorf("%s is not UTF-8 text, so it is no TOML file; check the order of the arguments, or save it as UTF-8", name)
+		return nil, fmt.Errorf("%s: this is not UTF-8 text, so it is no TOML file; check the order of the arguments, or save it as UTF-8", name)
 	}
 	var unknown *toml.StrictMissingError
 	var syntax *toml.DecodeError
@@ -51,9 +51,9 @@ func Decode(name string, data []byte, v any) (*File, error) {
 		known := keysOf(reflect.TypeOf(v))
 		switch isSpec := slices.Contains(known, "run"); {
 		case isSpec && contractMark.Match(data) && !specMark.Match(data):
-			return nil, fmt.Errorf("%s is a contract, and not a spec; write a spec that names it, as docs/specs.md shows", name)
+			return nil, fmt.Errorf("%s: this is a contract, and not a spec; write a spec that names it, as docs/specs.md shows", name)
 		case !isSpec && specMark.Match(data) && !contractMark.Match(data):
-			return nil, fmt.Errorf("%s is a spec, and not a contract; give the file that its `contract` names", name)
+			return nil, fmt.Errorf("%s: this is a spec, and not a contract; give the file that its `contract` names", name)
 		}
 		var faults []error
 		for _, e := range unknown.Errors[:min(len(unknown.Errors), 20)] {
