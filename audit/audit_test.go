@@ -182,3 +182,14 @@ func TestRealTracesImportAuditAndRedact(t *testing.T) {
 		})
 	}
 }
+
+// The manifest's GPU is NVML's, and the trace's is nsys's.
+func TestACaptureOfAGPUIsBound(t *testing.T) {
+	r, err := audit.Run(t.Context(), fixture("captured-graph"), audit.Options{SkipExport: true, Require: []string{"correlation", "timings"}})
+	if err != nil || !r.OK || r.Binding != audit.Bound {
+		t.Fatalf("got %+v, %v", r, err)
+	}
+	if step := r.Ledger.Labels[2]; step.Name != "step" || step.Projected != 10 || step.GraphLaunches != 9 {
+		t.Errorf("got %+v", step)
+	}
+}

@@ -192,6 +192,16 @@ func awkward(seed uint64) *tracegen.Export {
 	return e
 }
 
+func TestReportsEqualNsysOnACaptureOfGraphs(t *testing.T) {
+	testenv.Nsys(t)
+	export := filepath.Join(t.TempDir(), "t.sqlite") // nsys writes to the one that it reads
+	must(0, os.WriteFile(export, must(os.ReadFile(testenv.Repo("fixtures", "captured-graph", "trace.sqlite"))), 0o600))
+	// The upload, the download, and the one step that launched no graph.
+	if got := compareWithNsys(t, export)["nvtx_gpu_proj_trace"]; got != 3 {
+		t.Errorf("nsys projects %d ranges", got)
+	}
+}
+
 func TestReportsEqualNsysOnAwkwardExports(t *testing.T) {
 	testenv.Nsys(t)
 	for seed := range uint64(9) {
