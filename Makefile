@@ -1,5 +1,7 @@
 VERSION := $(shell git describe --tags --always --dirty 2>/dev/null)
 LDFLAGS := -X github.com/tracepact/tracepact/internal/version.stamp=$(VERSION)
+# go-nvml binds NVML's deprecated calls too, and would bury a first build in warnings.
+export CGO_CFLAGS ?= -O2 -g -Wno-deprecated-declarations
 
 .PHONY: build demo test lint fixtures dist soak
 
