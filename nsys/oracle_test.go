@@ -196,8 +196,8 @@ func TestReportsEqualNsysOnACaptureOfGraphs(t *testing.T) {
 	testenv.Nsys(t)
 	export := filepath.Join(t.TempDir(), "t.sqlite") // nsys writes to the one that it reads
 	must(0, os.WriteFile(export, must(os.ReadFile(testenv.Repo("fixtures", "captured-graph", "trace.sqlite"))), 0o600))
-	// The upload, the download, and the one step that launched no graph.
-	if got := compareWithNsys(t, export)["nvtx_gpu_proj_trace"]; got != 3 {
+	// The upload and the download. Each step is a graph, which the projection ignores.
+	if got := compareWithNsys(t, export)["nvtx_gpu_proj_trace"]; got != 2 {
 		t.Errorf("nsys projects %d ranges", got)
 	}
 }
