@@ -25,6 +25,7 @@ type run struct {
 
 	interrupted bool
 	tempFull    bool
+	agentLost   bool
 	traced      bool  // nsys wrote its .nsys-rep
 	rawStream   bool  // it wrote only a .qdstrm
 	unreadable  error // why that trace could not be checked
@@ -51,6 +52,8 @@ func (r *run) outcome(check *contract.Result) manifest.Outcome {
 	case cutShort != "":
 		end(manifest.TimedOut, "nsys's %s ended the run before the command did, so it is not known to succeed; "+
 			"to trace a part of a run and let it finish, use --capture-range with --capture-range-end=stop", cutShort)
+	case r.agentLost && !r.traced:
+		end(manifest.NoTrace, "nsys lost its agent, so the exit status is its own and not the command's; capture again")
 	case r.ExitStatus != 0:
 		end(manifest.CommandFailed, "the command failed with %s; see %s", describeExit(r.ExitStatus), bundle.StderrFile)
 	case neverFired:

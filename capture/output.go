@@ -23,6 +23,8 @@ type output struct {
 	echo    io.Writer
 	silence bool // the last line was chatter
 	errors  []string
+	// agentLost says that nsys reported the death of the process that records for it.
+	agentLost bool
 }
 
 func newOutput(echo io.Writer) *output {
@@ -32,6 +34,7 @@ func newOutput(echo io.Writer) *output {
 		if s := strings.TrimSpace(string(line)); s != "" && len(o.errors) < 2 && !strings.HasPrefix(s, "usage:") && !strings.HasPrefix(s, "Try 'nsys") {
 			o.errors = append(o.errors, text.Clip(text.Terminal(s), 200))
 		}
+		o.agentLost = o.agentLost || bytes.Contains(line, []byte("Connection to Agent lost"))
 		o.show(line)
 	}
 	return o

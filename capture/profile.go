@@ -92,6 +92,7 @@ func profile(ctx context.Context, program *nsys.Program, c Command, m *manifest.
 		})
 	})
 	r.lastWords, r.tempFull = out.finish(), errors.Is(context.Cause(limited), errTempFull)
+	r.agentLost = out.agentLost
 	if err != nil {
 		return nil, err
 	}
