@@ -195,12 +195,14 @@ func TestIsolationKeepsOtherVariablesOut(t *testing.T) {
 	}
 }
 
-// In its own PID namespace, the command can see no agent but that of its own capture.
+// In its own PID namespace, the command can reach no agent but that of its own capture. Elsewhere it kills nothing.
 func TestTheDeathOfTheAgentIsNotBlamedOnTheCommand(t *testing.T) {
 	t.Parallel()
 	testenv.Namespaces(t)
-	const script = `for p in /proc/[0-9]*; do /bin/grep -qa "start-agen[t]" $p/cmdline && kill -9 ${p#/proc/}; done; /bin/sleep 60`
-	r := must(capture.Run(t.Context(), capture.Command{Argv: []string{"/bin/sh", "-c", script}, Isolate: true}, options(t, threeWorks)))
+	const script = `inner=$(/bin/readlink /proc/self/ns/pid) && [ "$inner" != "$0" ] || exit 9
+for p in /proc/[0-9]*; do /bin/grep -qa "start-agen[t]" $p/cmdline && kill -9 ${p#/proc/}; done; /bin/sleep 60`
+	argv := []string{"/bin/sh", "-c", script, must(os.Readlink("/proc/self/ns/pid"))}
+	r := must(capture.Run(t.Context(), capture.Command{Argv: argv, Isolate: true}, options(t, threeWorks)))
 	if o := r.Manifest.Outcome; o.Code != manifest.NoTrace || !strings.Contains(o.Message, "lost its agent") {
 		t.Errorf("got %+v", o)
 	}
