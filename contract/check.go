@@ -4,12 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
 	"slices"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/tracepact/tracepact/internal/parallel"
 	"github.com/tracepact/tracepact/internal/text"
 	"github.com/tracepact/tracepact/trace"
 )
@@ -61,12 +59,7 @@ func Check(ctx context.Context, c *Contract, t *trace.Trace) (*Result, error) {
 		levels[r.depth()] = append(levels[r.depth()], l)
 	}
 	for _, level := range levels {
-		var g errgroup.Group
-		g.SetLimit(runtime.GOMAXPROCS(0))
-		for _, l := range level {
-			g.Go(func() error { return l.check(ctx) })
-		}
-		if err := g.Wait(); err != nil {
+		if err := parallel.Each(ctx, len(level), nil, func(ctx context.Context, i int) error { return level[i].check(ctx) }); err != nil {
 			return nil, err
 		}
 	}

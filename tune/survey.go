@@ -5,13 +5,11 @@ import (
 	"context"
 	"errors"
 	"os"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/tracepact/tracepact/internal/parallel"
 	"github.com/tracepact/tracepact/internal/safefile"
 	"github.com/tracepact/tracepact/internal/spec"
 	"github.com/tracepact/tracepact/internal/trial"
@@ -92,25 +90,21 @@ func (t *tuner) gateAll(ctx context.Context, points []spec.Point, usage bool, re
 		r.GateOnly, r.Gate.Usage = true, usage
 		b.Requests = append(b.Requests, r)
 	}
-	g, ctx := errgroup.WithContext(ctx)
-	g.SetLimit(runtime.GOMAXPROCS(0))
+	lanes := b.Lanes()
 	var mu sync.Mutex
 	done := 0
-	for _, lane := range b.Lanes() {
-		g.Go(func() (err error) {
-			for _, i := range lane {
-				if results[i], err = (trial.Local{}).Trial(ctx, b.Requests[i]); err != nil {
-					return err
-				}
-				// The logs go with the folder.
-				results[i].Error, _, _ = strings.Cut(results[i].Error, "; see "+t.root)
-				mu.Lock()
-				done++
-				t.opts.Progress(Event{"gate", done, len(points), b.Requests[i].Config, describe(results[i])})
-				mu.Unlock()
+	return parallel.Each(ctx, len(lanes), nil, func(ctx context.Context, lane int) (err error) {
+		for _, i := range lanes[lane] {
+			if results[i], err = (trial.Local{}).Trial(ctx, b.Requests[i]); err != nil {
+				return err
 			}
-			return nil
-		})
-	}
-	return g.Wait()
+			// The logs go with the folder.
+			results[i].Error, _, _ = strings.Cut(results[i].Error, "; see "+t.root)
+			mu.Lock()
+			done++
+			t.opts.Progress(Event{"gate", done, len(points), b.Requests[i].Config, describe(results[i])})
+			mu.Unlock()
+		}
+		return nil
+	})
 }
