@@ -7,7 +7,6 @@
 package audit
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -84,7 +83,7 @@ func Run(ctx context.Context, dir string, opts Options) (*Receipt, error) {
 	}
 	doc, err := manifest.Read(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, cmp.Or(folder.RefuseSet(dir), fmt.Errorf("%s is not a bundle: %w; name a folder that capture or import wrote", dir, err))
+		return nil, folder.NoBundle(dir, err)
 	}
 	if err != nil {
 		return nil, err

@@ -4,7 +4,6 @@
 package bundle
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -41,7 +40,7 @@ func Open(dir string) (*Bundle, error) {
 		return nil, fmt.Errorf("%s is a job, and not one bundle; give its ranks one at a time, such as %s", dir, filepath.Join(dir, folder.RankName(0)))
 	}
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, cmp.Or(folder.RefuseSet(dir), fmt.Errorf("%s is not a bundle: %w; name a folder that capture or import wrote", dir, err))
+		return nil, folder.NoBundle(dir, err)
 	}
 	if err != nil {
 		return nil, err

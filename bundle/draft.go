@@ -25,12 +25,11 @@ type Draft struct {
 // may also be a bundle, which stays as it is until Seal replaces it. No other
 // folder is ever replaced, nor one that holds any of the inputs.
 func Begin(dir string, force bool, inputs ...string) (*Draft, error) {
-	f, err := folder.Begin(folder.Kind{Name: "bundle"}, dir, force, inputs...)
+	f, err := folder.Begin(folder.Bundle, dir, force, inputs...)
 	if err != nil {
 		return nil, err
 	}
-	d := &Draft{folder: f, name: dir}
-	return d, nil
+	return &Draft{folder: f, name: dir}, nil
 }
 
 // Dir returns the hidden folder.

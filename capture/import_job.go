@@ -46,8 +46,7 @@ func ImportJob(ctx context.Context, paths []string, size int, opts Options) (err
 		return fmt.Errorf("a job cannot have %d ranks; give 1 to %s", size, text.Number(rankset.MaxSize))
 	}
 	opts.Inputs, opts.Progress = slices.Concat(paths, opts.Inputs), nil
-	kind := folder.Kind{Name: "job", Has: func(_, entry string) bool { return folder.InJob(entry) }}
-	job, err := folder.Begin(kind, opts.Output, opts.Force, opts.Inputs...)
+	job, err := folder.Begin(folder.Job, opts.Output, opts.Force, opts.Inputs...)
 	if err != nil {
 		return err
 	}

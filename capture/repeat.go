@@ -30,7 +30,7 @@ func Repeat(ctx context.Context, c Command, opts Options, n int, before func(run
 	if n < 1 || n > maxRepeats {
 		return nil, fmt.Errorf("cannot make a set of %d runs; ask for 1 to %s", n, text.Number(maxRepeats))
 	}
-	set, err := folder.Begin(setKind, opts.Output, opts.Force, opts.Inputs...)
+	set, err := folder.Begin(folder.Set, opts.Output, opts.Force, opts.Inputs...)
 	if err != nil {
 		return nil, err
 	}
@@ -75,5 +75,3 @@ func rewinder(stdin io.Reader) func() {
 	}
 	return func() {}
 }
-
-var setKind = folder.Kind{Name: "set of runs", Has: folder.InSet}

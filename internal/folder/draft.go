@@ -17,11 +17,17 @@ import (
 
 // A Kind is a kind of folder.
 type Kind struct {
-	// Name is for messages.
-	Name string
-	// Has, unless it is nil, reports whether an entry belongs in such a folder.
-	Has func(dir, entry string) bool
+	name string
+	// has, unless it is nil, reports whether an entry belongs in such a folder.
+	has func(dir, entry string) bool
 }
+
+// The kinds. A bundle is known by its manifest alone, whatever else it holds.
+var (
+	Bundle = Kind{name: "bundle"}
+	Job    = Kind{"job", func(_, entry string) bool { return InJob(entry) }}
+	Set    = Kind{"set of runs", inSet}
+)
 
 // A Draft is a folder being written, hidden beside its place, and readable by its owner only.
 type Draft struct {
@@ -50,7 +56,7 @@ func Begin(kind Kind, name string, force bool, inputs ...string) (*Draft, error)
 	}
 	for _, input := range append([]string{"."}, inputs...) {
 		if Holds(target, input) {
-			return nil, fmt.Errorf("%s holds %s, which this run uses; choose another folder for the %s", name, input, kind.Name)
+			return nil, fmt.Errorf("%s holds %s, which this run uses; choose another folder for the %s", name, input, kind.name)
 		}
 	}
 	if err := Spare(name); err != nil {
@@ -71,9 +77,9 @@ func (d *Draft) occupied() (bool, error) {
 	if errors.Is(err, fs.ErrNotExist) || err == nil && len(entries) == 0 {
 		return false, nil
 	}
-	foreign := func(entry fs.DirEntry) bool { return d.kind.Has == nil || !d.kind.Has(d.target, entry.Name()) }
+	foreign := func(entry fs.DirEntry) bool { return d.kind.has == nil || !d.kind.has(d.target, entry.Name()) }
 	if !IsBundle(d.target) && (err != nil || slices.ContainsFunc(entries, foreign)) {
-		return false, fmt.Errorf("%s: %w and is not a %s, so not even --force replaces it; choose another name", d.name, fs.ErrExist, d.kind.Name)
+		return false, fmt.Errorf("%s: %w and is not a %s, so not even --force replaces it; choose another name", d.name, fs.ErrExist, d.kind.name)
 	}
 	if err := unix.Access(d.target, unix.W_OK); err != nil && d.force {
 		return false, fmt.Errorf("cannot replace %s: %w; make it writable, or choose another name", d.name, err)
@@ -91,7 +97,7 @@ func (d *Draft) Publish() error {
 	d.Dir = ""
 	old := finished + ".replaced"
 	if err := d.move(finished, old); err != nil {
-		return fmt.Errorf("%w; this run's %s is kept at %s", err, d.kind.Name, finished)
+		return fmt.Errorf("%w; this run's %s is kept at %s", err, d.kind.name, finished)
 	}
 	if err := os.RemoveAll(old); err != nil {
 		return fmt.Errorf("%s is written, but what it replaced could not be removed: %w; remove %s yourself", d.name, err, old)
@@ -116,7 +122,7 @@ func (d *Draft) move(finished, old string) error {
 		if replace {
 			err = errors.Join(err, os.Rename(old, d.target))
 		}
-		return fmt.Errorf("cannot move the %s to %s: %w", d.kind.Name, d.name, err)
+		return fmt.Errorf("cannot move the %s to %s: %w", d.kind.name, d.name, err)
 	}
 	return nil
 }

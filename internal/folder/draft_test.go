@@ -12,15 +12,13 @@ import (
 	"github.com/tracepact/tracepact/manifest"
 )
 
-var jobKind = Kind{"job", func(_, entry string) bool { return InJob(entry) }}
-
 // Of drafts that race for a name, one is published and no finished one is lost.
 func TestRaceForOneName(t *testing.T) {
 	for range 200 {
 		parent := t.TempDir()
 		var drafts []*Draft
 		for rank := range 4 {
-			d, err := Begin(jobKind, filepath.Join(parent, "job"), false)
+			d, err := Begin(Job, filepath.Join(parent, "job"), false)
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -51,13 +49,13 @@ func TestWhatForceReplaces(t *testing.T) {
 		if err := os.WriteFile(filepath.Join(dir, entry), nil, 0o600); err != nil {
 			t.Fatal(err)
 		}
-		if _, err := Begin(jobKind, dir, false); !errors.Is(err, fs.ErrExist) {
+		if _, err := Begin(Job, dir, false); !errors.Is(err, fs.ErrExist) {
 			t.Errorf("with no force, a folder with %s gives %v", entry, err)
 		}
-		if _, err := Begin(jobKind, dir, true, filepath.Join(dir, entry)); err == nil {
+		if _, err := Begin(Job, dir, true, filepath.Join(dir, entry)); err == nil {
 			t.Errorf("a folder with the input %s would be replaced", entry)
 		}
-		if _, err := Begin(jobKind, dir, true); (err == nil) != want {
+		if _, err := Begin(Job, dir, true); (err == nil) != want {
 			t.Errorf("with force, a folder with %s gives %v", entry, err)
 		}
 	}

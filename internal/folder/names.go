@@ -3,6 +3,7 @@
 package folder
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"os"
@@ -48,25 +49,36 @@ func IsBundle(dir string) bool {
 
 // IsJob reports whether dir is the folder of a job, collected or not.
 func IsJob(dir string) bool {
+	if IsBundle(dir) {
+		return false
+	}
 	entries, _ := os.ReadDir(dir) // what cannot be listed is no job
-	return !IsBundle(dir) && slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return InJob(entry.Name()) })
+	return slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return InJob(entry.Name()) })
 }
 
 // RefuseSet returns an error if dir is a set of runs, for a verb that takes one bundle.
 func RefuseSet(dir string) error {
+	if IsBundle(dir) {
+		return nil
+	}
 	entries, _ := os.ReadDir(dir) // what cannot be listed is no set
 	for _, entry := range entries {
-		if InSet(dir, entry.Name()) && !IsBundle(dir) {
+		if inSet(dir, entry.Name()) {
 			return fmt.Errorf("%s is a set of runs, and not one bundle; give them one at a time, such as %s", dir, filepath.Join(dir, entry.Name()))
 		}
 	}
 	return nil
 }
 
+// NoBundle words the cause for which dir has no manifest, for a verb that takes one bundle.
+func NoBundle(dir string, cause error) error {
+	return cmp.Or(RefuseSet(dir), fmt.Errorf("%s is not a bundle: %w; name a folder that capture or import wrote", dir, cause))
+}
+
 var runName = regexp.MustCompile(`^run-\d+$`)
 
-// InSet reports whether an entry of dir is one of a set's runs.
-func InSet(dir, entry string) bool {
+// inSet reports whether an entry of dir is one of a set's runs.
+func inSet(dir, entry string) bool {
 	return runName.MatchString(entry) && IsBundle(filepath.Join(dir, entry))
 }
 
